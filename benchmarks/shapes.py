@@ -177,6 +177,18 @@ def many_activities(
     return _log(visit, events, seed)
 
 
+def with_vital_signs(log: EventLog, seed: int = 0, *, every: int, signs: int = 3) -> EventLog:
+    """Add ordinary vital signs all through each case, `every` so many minutes."""
+    random, cases = np.random.default_rng(seed), dict[str, list[Event]]()
+    for case, name in enumerate(log.case_ids):
+        care = cases[name] = log.events(case)
+        times = range(care[0].start + int(random.integers(2, 15)) * MINUTE, care[-1].start, every * MINUTE)
+        for sign, (usual, spread) in list(VITAL_SIGNS.items())[:signs]:
+            values = random.normal(random.normal(usual, spread), spread / 2, len(times))
+            care += [Event(sign, time, result=f"{it:.0f}") for time, it in zip(times, values, strict=True)]
+    return replace(EventLog.of(cases), case_attributes=log.case_attributes)
+
+
 SHAPES: dict[str, Callable[..., EventLog]] = {
     "overlapping": overlapping,
     "dates_only": dates_only,

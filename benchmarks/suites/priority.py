@@ -1,6 +1,7 @@
 """Whether a ranking puts wrong care above untidy records, with no labels and nothing set for the log."""
 
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from itertools import product
 from statistics import fmean
 
@@ -10,10 +11,12 @@ from sklearn.metrics import average_precision_score
 
 from benchmarks import simple_detectors
 from benchmarks.harness import Bench, report
+from benchmarks.shapes import with_vital_signs
 from benchmarks.suites.detection import DETECTORS, OURS, PAPER, SEPSIS, Scores, with_priority
 from benchmarks.units.catalogue import UNITS
 from benchmarks.units.labelled import LabelledLog
 from benchmarks.units.sepsis import hours_to_antibiotics, plant_faults
+from mining.engines.anomaly.flagging import strongest
 from mining.engines.anomaly.labels import LESSONS
 from mining.engines.anomaly.priority.scoring import fit
 from mining.engines.logs.event_log import EventLog
@@ -43,6 +46,10 @@ def run(bench: Bench) -> None:
         known = fmean([_precision(each, unit.oracle(each.log)) for each in logs])
         report(f"Synthetic {name}, average precision: an oracle with the rules", known, at_least=0.9)
         learning(f"Synthetic {name}", logs)
+        default_flags(f"Synthetic {name}", logs, unit.generate(0, faulty=0).log)
+    stroke = UNITS["stroke unit"].generate(0)
+    watched = replace(stroke, log=with_vital_signs(stroke.log, every=4 * 60))
+    compare("Synthetic stroke unit with vital signs", [watched], {"priority": with_priority}, precision=0.6)
     sepsis = read_log(bench.file(SEPSIS), ReadOptions()).log
     logs = [plant_faults(sepsis, seed) for seed in range(2 if bench.quick else 5)]
     compare("Planted Sepsis", logs, RANKINGS, precision=0.25)
@@ -69,6 +76,20 @@ def compare(
         for kind in kinds:
             report(f"  {kind} alone", fmean([_precision(*pair, kind) for pair in scored]))
         precision = untidy = None
+
+
+def default_flags(about: str, logs: Sequence[LabelledLog], faultless: EventLog) -> None:
+    """Report what flagging by strong deviation finds, where there are faults and where there are none."""
+    report(
+        f"{about}, with no faults: flagged",
+        100 * strongest(with_priority(faultless)).mean(),
+        "%",
+        at_most=1.5,
+    )
+    flagged = np.concatenate([strongest(with_priority(it.log)) for it in logs])
+    faulty = np.concatenate([it.fault != "" for it in logs])
+    report("  with faults: faults that are flagged", 100 * flagged[faulty].mean(), "%")
+    report("  flags that are faults", 100 * faulty[flagged].mean(), "%")
 
 
 def learning(about: str, logs: Sequence[LabelledLog]) -> None:

@@ -76,11 +76,11 @@ class Unit:
     # Knows the rules of `care`, and reads only the log. For each rule it gives how far a case is from it.
     audit: Callable[[Chart], Iterable[float]]
 
-    def generate(self, seed: int = 0) -> LabelledLog:
+    def generate(self, seed: int = 0, faulty: float = FAULT_SHARE) -> LabelledLog:
         random = Random(seed)
         patients = [self._simulate(f"{seed} {case}") for case in range(self.cases)]
         kinds = sorted({kind for patient in patients for kind in patient.opportunities})
-        for kind in islice(cycle(kinds), round(FAULT_SHARE * self.cases)):
+        for kind in islice(cycle(kinds), round(faulty * self.cases)):
             at_risk = [case for case, it in enumerate(patients) if it.opportunities[kind] and not it.fault[0]]
             case = random.choice(at_risk)
             fault = kind, random.randint(1, patients[case].opportunities[kind])

@@ -15,7 +15,7 @@ from careweb.analyses.outputs import write_table
 from careweb.analyses.sources import refusals_about, table_of
 from careweb.errors import Refusal
 from mining.engines.anomaly import detection
-from mining.engines.anomaly.parameters import PAPER_THETA, AnomalyParameters
+from mining.engines.anomaly.parameters import DEFAULT_SHARE, PAPER_THETA, AnomalyParameters
 from mining.engines.logs.event_log import EventLog
 from mining.engines.words import counted, listed, part_of_whole
 
@@ -35,10 +35,10 @@ def detect(log: PandasTables, **options: Unpack[DetectKeywords]) -> pd.DataFrame
 def detect(log: Tables, **options: Unpack[DetectKeywords]) -> pl.DataFrame | pd.DataFrame:
     """Score how unusual each case is: `case`, `score`, `flagged`, `reason`, `priority`, `category`.
 
-    It flags a `share` of the cases (0.05), or a number of `cases`. `train` is a log to learn what is normal
-    from, and `verdicts` says which deviations mattered in a review. The methods "paper" and "edit" give the
-    first four columns. `sweep` returns instead what those two flag at each k and θ, and with `labels` how
-    well that agrees with them. The log is read as by `read`.
+    It flags a `share` of the cases (0.05), a number of `cases`, or those with a `strong` deviation in care.
+    `train` is a log to learn what is normal from, and `verdicts` says which deviations mattered in a review.
+    The methods "paper" and "edit" give the first four columns. `sweep` returns instead what those two flag at
+    each k and θ, and with `labels` how well that agrees with them. The log is read as by `read`.
     """
     parameters = _sweep_parameters(options) if options.get("sweep") else _parameters(options)
     loaded = load_log(log, options)
@@ -84,11 +84,14 @@ def _review(loaded: Loaded, options: Options) -> Review:
 
 def _parameters(options: Options) -> AnomalyParameters:
     parameters = parameters_from(options, AnomalyParameters)
-    thresholds = [option(name) for name in _THRESHOLDS if name in options]
+    thresholds = _thresholds(options)
     if len(thresholds) > 1:
         raise Refusal(f"{' and '.join(thresholds)} each say how many cases to flag. Give one of them.")
     if "labels" in options:
         raise Refusal(f"{option('labels')} is for {option('sweep', True)}.")
+    if options.get("strong") and not parameters.by_priority:
+        other = "rank_by" if parameters.method == "context" else "method"
+        raise Refusal(f"{option('strong', True)} flags by priority. Leave out {option(other)}.")
     if parameters.method != "context":
         if "verdicts" in options or options.get("rank_by") == "priority":
             raise Refusal(
@@ -104,12 +107,19 @@ def _parameters(options: Options) -> AnomalyParameters:
         )
     if unused := [option(name) for name in ("k", "resolution") if name in options]:
         warn(f"Not used, as only {paper} and edit have a use for it: {', '.join(unused)}.")
-    return parameters
+    return parameters if thresholds else parameters_from(options, AnomalyParameters, share=DEFAULT_SHARE)
+
+
+def _thresholds(options: Options) -> list[str]:
+    """Name the given options that say how many cases to flag."""
+    strong = [option("strong", True)] if options.get("strong") else []
+    return [option(name) for name in _THRESHOLDS if name in options] + strong
 
 
 def _sweep_parameters(options: Options) -> AnomalyParameters:
-    if stray := [name for name in ("train", "verdicts", "rank_by", *_THRESHOLDS) if name in options]:
-        raise Refusal(f"A sweep tries every θ by cross-validation. Leave out {option(stray[0])}.")
+    stray = [option(name) for name in ("train", "verdicts", "rank_by") if name in options]
+    if stray := stray + _thresholds(options):
+        raise Refusal(f"A sweep tries every θ by cross-validation. Leave out {stray[0]}.")
     parameters = parameters_from({"method": "paper", **options}, AnomalyParameters)
     if parameters.method == "context":
         raise Refusal(f"A sweep is of the similarity methods. Leave out {option('method')}.")

@@ -63,6 +63,7 @@ class DetectKeywords(ReadingKeywords, total=False):
     rank_by: Literal["priority", "score"]
     share: float
     cases: int
+    strong: bool
     resolution: Literal["exact", "hours", "days"]
     theta: float
     k: int

@@ -7,12 +7,13 @@ from careweb.analyses.anomalies import detect
 from careweb.commands.log_input import add_log_options
 from careweb.commands.options import add_options, keywords
 from careweb.commands.output import add_out_option
-from mining.engines.anomaly.parameters import PAPER_THETA, AnomalyParameters
+from mining.engines.anomaly.parameters import DEFAULT_SHARE, PAPER_THETA, AnomalyParameters
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.epilog = (
-        f"For the similarity methods, with none of --theta, --share and --cases, θ is {PAPER_THETA}."
+        f"With none of --share, --cases, --strong and --theta, the share is {DEFAULT_SHARE}, "
+        f"and for the similarity methods θ is {PAPER_THETA}."
     )
     parser.add_argument("log", type=Path, metavar="LOG")
     parser.add_argument(
@@ -26,6 +27,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
         type=Path,
         metavar="FILE",
         help="Learn from a table of case and verdict which deviations matter",
+    )
+    parser.add_argument(
+        "--strong",
+        action="store_true",
+        help="Flag the cases with a strong deviation in care, as the site does",
     )
     parser.add_argument(
         "--sweep", action="store_true", help="Write instead what the similarity methods flag at each k and θ"

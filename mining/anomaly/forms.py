@@ -1,4 +1,5 @@
 import json
+from typing import Any
 
 from django import forms
 from django.http import HttpRequest
@@ -10,7 +11,9 @@ from mining.anomaly.services import outcomes
 from mining.cases.forms.criteria import CriteriaField
 from mining.cases.forms.criterion import Editor
 from mining.cases.forms.filters import CaseFilter
-from mining.engines.anomaly.parameters import MEASURES
+from mining.engines.anomaly.flagging import MAX_STRONG_FLAGGED
+from mining.engines.anomaly.parameters import DEFAULT_SHARE, MEASURES
+from mining.engines.words import percent
 from mining.models.studies import Run
 from mining.studies.forms import StudyForm
 
@@ -19,6 +22,13 @@ MAX_OFFERED = 200
 
 class AnomalyForm(StudyForm):
     shown_when = {"theta": ("method", list(MEASURES)), "rank_by": ("method", ["context"])}
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.fields["share"].help_text = (
+            "Left empty, a ranking by priority flags the cases with a strong deviation in care, "
+            f"up to {MAX_STRONG_FLAGGED}. Any other ranking flags {percent(DEFAULT_SHARE)}."
+        )
 
 
 class RankingFilter(CaseFilter):

@@ -1,4 +1,4 @@
-"""The anomaly study. Its threshold can be moved after a run, and is given in one of three ways."""
+"""The anomaly study. Its threshold can be moved after a run, and can be given in three ways."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -9,8 +9,8 @@ from mining.anomaly.report import anomaly_sections
 from mining.anomaly.results import AnomalyResults
 from mining.anomaly.services import computing, erasing, picks
 from mining.engines.anomaly.context.scoring import MIN_CASES
-from mining.engines.anomaly.parameters import AnomalyParameters
-from mining.models.datasets import Case
+from mining.engines.anomaly.parameters import DEFAULT_SHARE, AnomalyParameters
+from mining.models.datasets import Case, Dataset
 from mining.models.studies import Run
 from mining.studies.services.kinds import CaseFinding, RefittableKind
 
@@ -21,7 +21,9 @@ class AnomalyKind(RefittableKind[AnomalyParameters]):
     name = "anomaly"
     title = "Anomaly study"
     question = "Which patients had unusual care?"
-    explanation = "Ranks the cases, gives the reasons for each, and queues the first of them for review."
+    explanation = (
+        "Ranks the cases, gives the reasons for each, and queues those with a strong deviation for review."
+    )
     topic = "Unusual care"
     is_standard = judges_results = can_be_refreshed = True
     min_cases = MIN_CASES
@@ -49,6 +51,12 @@ class AnomalyKind(RefittableKind[AnomalyParameters]):
             reverse("anomaly:case", args=[run.job.hospital_id, run.pk, case.pseudonym]),
             [reason.text for reason in score.reasons.all()] if is_flagged else (),
         )
+
+    def freeze(self, dataset: Dataset, parameters: AnomalyParameters) -> AnomalyParameters:
+        """Fill in the default share, where there is one."""
+        if parameters.flags_strong or parameters.share:
+            return parameters
+        return parameters.model_copy(update={"share": DEFAULT_SHARE})
 
     def parameters_in_force(self, run: Run) -> dict[str, Any]:
         """Return the parameters, with only the threshold that now decides."""
@@ -85,7 +93,7 @@ def _threshold(run: Run) -> dict[str, Any]:
     if hasattr(run, "threshold") and run.threshold.setting:
         return dict(run.threshold.setting)
     usable = THRESHOLDS[1:] if AnomalyResults(run).by_context else THRESHOLDS
-    return next({name: value} for name in usable if (value := run.parameters.get(name)) is not None)
+    return next(({name: value} for name in usable if (value := run.parameters.get(name)) is not None), {})
 
 
 STUDIES = [AnomalyKind()]

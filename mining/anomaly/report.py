@@ -25,11 +25,16 @@ _KINDS = {
 
 def anomaly_sections(run: Run, disclosure: Disclosure) -> Iterator[Section]:
     flagged, cases = run.threshold.flagged, run.version.case_count
-    label = "Cases flagged for review" if AnomalyResults(run).by_priority else "Cases flagged as unusual"
+    results = AnomalyResults(run)
+    label = "Cases flagged for review" if results.by_priority else "Cases flagged as unusual"
     facts = [(label, disclosure.part_of_whole(flagged, cases))]
+    if results.flags_strong:
+        strong = results.count_strong()
+        found = "Cases with a strong deviation in care", disclosure.part_of_whole(strong, cases)
+        facts = [found, *facts] if flagged < strong else [found]
     yield Section("Results", facts=facts)
     if disclosure.rounded(flagged):
-        yield from _reasons(AnomalyResults(run).reason_groups(), flagged, disclosure)
+        yield from _reasons(results.reason_groups(), flagged, disclosure)
         for sections in features.hooks("flagged_sections"):
             yield from sections(run, disclosure)
 

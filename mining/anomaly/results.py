@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from careweb.errors import Refusal
 from mining.engines.anomaly.context.model import Model
+from mining.engines.anomaly.flagging import STRONG
 from mining.engines.anomaly.paper.study import THETAS, Sweep
 from mining.engines.anomaly.parameters import AnomalyParameters
 from mining.engines.anomaly.priority.model import Model as PriorityModel
@@ -122,6 +123,14 @@ class AnomalyResults(Results[AnomalySummary]):
     @property
     def by_priority(self) -> bool:
         return self.parameters.by_priority
+
+    @property
+    def flags_strong(self) -> bool:
+        """Whether it flags the cases with a strong deviation, since nobody has set a share or a number."""
+        return self.parameters.flags_strong and not self.run.threshold.setting
+
+    def count_strong(self) -> int:
+        return int((self.scores()["priority"] >= STRONG).sum())
 
     @property
     def ranked_by(self) -> str:

@@ -45,7 +45,7 @@ def parameter(
     return Field(default, title=label, description=explanation, json_schema_extra=extra, **limits)
 
 
-def share(default: float, label: str, explanation: str, **limits: Any) -> Any:
+def share(default: float | None, label: str, explanation: str, **limits: Any) -> Any:
     """Declare a fraction of 1. Forms take it as a percentage, so the explanation gives no figure."""
     field = parameter(default, label, explanation + AS_A_FRACTION, **limits)
     _extra(field)["share"] = True

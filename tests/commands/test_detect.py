@@ -52,6 +52,15 @@ def test_a_bad_option_is_named(detect, option):
         detect("--method", "paper", *option)
 
 
+def test_strong_flags_what_was_found_and_not_a_share(detect):
+    log = edited(ward(200), {4: without("Antibiotics")})
+    assert [row["case"] for row in detect("--strong", log=log) if row["flagged"] == "1"] == ["case 4"]
+    assert sum(int(row["flagged"]) for row in detect(log=log)) == 10
+    for other in ("--share", 0.1), ("--rank-by", "score"), ("--method", "paper"), ("--sweep",):
+        with pytest.raises(SystemExit, match="--strong"):
+            detect("--strong", *other)
+
+
 def test_the_default_is_the_context_detector(detect):
     usual, skipped = [("a", 0), ("b", 2), ("c", 4)], [("a", 0), ("c", 4)]
     rows = detect(log=reference.log_of([usual] * 30 + [skipped]))

@@ -105,6 +105,8 @@ class Ward:
         return self.add_log(marked_log(), f"Log {MARKUP}", shared=["group"])
 
     def start(self, kind, dataset=None, **parameters):
+        if kind == "anomaly":  # Few of the tests' logs have a strong deviation, and most tests need flags.
+            parameters = {"share": 0.05} | parameters
         checked = STUDY_KINDS[kind].parameters.checked(parameters)
         return studies.start_study(
             actor=self.researcher,

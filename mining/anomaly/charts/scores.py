@@ -8,6 +8,7 @@ import numpy as np
 
 from mining.anomaly.results import AnomalyResults, AnomalySummary
 from mining.anomaly.services.thresholds import theta_of
+from mining.engines.anomaly.flagging import STRONG
 from mining.engines.anomaly.paper.study import THETAS
 from mining.engines.anomaly.parameters import PAPER_THETA
 from mining.models.studies import Run
@@ -42,6 +43,8 @@ def distribution_chart(run: Run) -> Chart:
             caption = "Priority rises with how rare a deviation is, how large, and how much is at stake."
         last = run.scores.filter(rank=run.threshold.flagged).values_list(results.ranked_field, flat=True)
         cut, label = next(iter(last), edges[-1]), "Flagged from here"
+        if results.flags_strong and run.threshold.flagged == results.count_strong():
+            cut = STRONG
         flagged = [low >= cut for low in edges[:-1]]
     else:
         cut, label = theta_of(run), f"θ = {theta_of(run):g}"

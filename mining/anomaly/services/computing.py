@@ -5,6 +5,7 @@ from functools import partial
 
 import numpy as np
 
+from mining import features
 from mining.anomaly.results import AnomalyResults, AnomalySummary
 from mining.anomaly.services import normal_cases, outcomes, paper, picks, priorities, thresholds
 from mining.datasets.services.logs.activities import settings_of
@@ -57,8 +58,7 @@ def _reasons_by_rank(detection: Detection, progress: Progress) -> list[list[reas
     """
     if detection.parameters.method != "context" or not detection.context:
         return []
-    flagged = detection.parameters.count_to_flag(detection.log.case_count)
-    wanted = max(flagged, thresholds.explained_count(detection.log.case_count))
+    wanted = max(detection.count_to_flag, thresholds.explained_count(detection.log.case_count))
     if detection.judged and detection.parameters.by_priority:
         progress(0, "Wording the reasons")
         return scoring.reasons(detection.judged, detection.context, detection.ranking[:wanted])
@@ -93,9 +93,11 @@ def _save(run: Run, detection: Detection, explained: list[list[reasons.CaseReaso
     if detection.similarity and not results.by_context:
         thresholds.cut_at_theta(run, detection.similarity.theta)
     else:
-        thresholds.cut_at_count(run, detection.parameters.count_to_flag(detection.log.case_count))
+        thresholds.cut_at_count(run, detection.count_to_flag)
     for label_set in run.inherited_picks:
         picks.record(run, label_set)
+    for react in features.hooks("anomaly_run_saved"):
+        react(run)
 
 
 def _score_rows(run: Run, detection: Detection, keys: Sequence[int]) -> Iterator[tuple[object, ...]]:

@@ -42,10 +42,10 @@ def set_count(*, actor: Member, run: Run, count: int) -> None:
             "This run kept no reasons for so many cases. Set the number in its settings, and run it again."
         )
     before = run.threshold.flagged
+    _remember(run, cases=count)
     cut_at_count(run, count)
     if AnomalyResults(run).by_priority:
         priorities.move_categories(run, before, run.threshold.flagged)
-    _remember(run, cases=count)
     trail.changed(actor, f"Set {run} to flag {count:,} cases")
 
 
@@ -102,6 +102,16 @@ def cut(run: Run, flagged: int, theta: float | None) -> None:
     swept = None if theta is None else (AnomalyResults(run).sweep().normality < theta).sum(axis=-1).tolist()
     fields = {"theta": theta, "flagged": flagged, "swept": swept, "groups": findings.grouped(run, flagged)}
     run.threshold = Threshold.objects.update_or_create(run=run, defaults=fields)[0]
-    found = "are flagged for review" if AnomalyResults(run).by_priority else "stand out as unusual"
-    run.headline = f"{words.part_of_whole(flagged, run.version.case_count)} cases {found}."
+    run.headline = _headline(AnomalyResults(run), flagged, run.version.case_count)
     run.save(update_fields=["headline"])
+
+
+def _headline(results: AnomalyResults, flagged: int, cases: int) -> str:
+    if not results.flags_strong:
+        found = "are flagged for review" if results.by_priority else "stand out as unusual"
+        return f"{words.part_of_whole(flagged, cases)} cases {found}."
+    if not (strong := results.count_strong()):
+        return f"No strong deviation in care was found in {words.counted(cases, 'case')}."
+    found = f"{words.part_of_whole(strong, cases)} cases {'has' if strong == 1 else 'have'}"
+    bound = f" The {flagged:,} of highest priority are flagged." if flagged < strong else ""
+    return f"{found} a strong deviation in care.{bound}"

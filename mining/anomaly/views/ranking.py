@@ -44,8 +44,11 @@ def results(request: HttpRequest, member: Member, run: int) -> HttpResponse:
         "commonest": filters.groups[:COMMONEST],
         "distribution": charts.distribution_chart(found),
     }
-    if AnomalyResults(found).by_priority:
-        last = found.threshold.flagged
+    last = found.threshold.flagged
+    if AnomalyResults(found).flags_strong:
+        context["is_bounded"] = last < AnomalyResults(found).count_strong()
+        context["weaker"] = found.scores.filter(rank__gt=last, category="care").count()
+    elif AnomalyResults(found).by_priority:
         context["without_deviation"] = found.scores.filter(rank__lte=last).exclude(category="care").count()
         context["next_deviates"] = found.scores.filter(rank=last + 1, category="care").exists()
     return render(request, "anomaly/results.html", context)

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from careweb.errors import Refusal
 from mining.engines.anomaly.findings import Findings
-from mining.engines.anomaly.flagging import highest_unflagged
+from mining.engines.anomaly.flagging import highest_unflagged, strongest
 from mining.engines.anomaly.parameters import AnomalyParameters
 from mining.engines.logs.event_log import EventLog
 from mining.engines.progress import Progress, part_of, silent
@@ -61,7 +61,13 @@ class Detection:
         if not self.parameters.by_priority:
             return np.zeros(self.log.case_count, bool)
         priority = self.scores["priority"]
-        return priority > highest_unflagged(priority, self.parameters.count_to_flag(len(priority)))
+        return priority > highest_unflagged(priority, self.count_to_flag)
+
+    @cached_property
+    def count_to_flag(self) -> int:
+        if self.parameters.flags_strong:
+            return int(strongest(self.scores["priority"]).sum())
+        return self.parameters.count_to_flag(self.log.case_count)
 
 
 def run_methods(

@@ -8,7 +8,7 @@ Measure = Literal["paper", "edit"]
 Method = Literal["context", "paper", "edit"]
 Resolution = Literal["exact", "hours", "days"]
 
-PAPER_THETA = 0.3
+PAPER_THETA, DEFAULT_SHARE = 0.3, 0.05
 MEASURES: dict[Measure, str] = {
     "paper": "Similarity of steps and their timing",
     "edit": "Similarity of steps alone (edit distance)",
@@ -53,10 +53,10 @@ class AnomalyParameters(Parameters):
         "The score puts first whatever is most unusual, including recording errors.",
         choices={"priority": "Priority", "score": "Score"},
     )
-    share: float = share(
-        0.05,
+    share: float | None = share(
+        None,
         "Share of cases to flag",
-        "How much of the log can be reviewed. The cases that rank highest are flagged.",
+        "Flag this much of the log, from the top of the ranking.",
         gt=0,
         lt=1,
     )
@@ -112,6 +112,11 @@ class AnomalyParameters(Parameters):
         return self.method == "context" and self.rank_by == "priority"
 
     @property
+    def flags_strong(self) -> bool:
+        """Whether the cases with a strong deviation are flagged, and not a share or a number."""
+        return self.by_priority and self.share is None and self.cases is None
+
+    @property
     def ranked_by(self) -> str:
         """The one of `RANKINGS` that decides the flags."""
         return "priority" if self.by_priority else self.method
@@ -126,4 +131,5 @@ class AnomalyParameters(Parameters):
         return self.folds or 10
 
     def count_to_flag(self, cases: int) -> int:
-        return max(1, round(self.share * cases)) if self.cases is None else self.cases
+        """Return how many cases a share or a number comes to."""
+        return max(1, round((self.share or DEFAULT_SHARE) * cases)) if self.cases is None else self.cases

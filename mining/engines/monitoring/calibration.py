@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mining.engines.anomaly.context.encoding import Floats, Mask
-from mining.engines.anomaly.flagging import highest_unflagged
+from mining.engines.anomaly.flagging import STRONG, highest_unflagged
 from mining.engines.anomaly.priority.ranking import CLEAR
 from mining.engines.anomaly.series.steps import Steps
 from mining.engines.logs.event_log import EventLog
@@ -83,7 +83,7 @@ def calibrate(
 
     weights, of_series = np.array([it.series for it in peaks]), None
     if aspects and weights.any():  # Only a monitor with a detector judges what is unusual.
-        of_series = max(highest_unflagged(weights[~alerting], int(allowed * SERIES_PART)), CLEAR) + 1e-6
+        of_series = max(highest_unflagged(weights[~alerting], int(allowed * SERIES_PART)), STRONG) + 1e-6
         alerting |= weights > of_series
 
     evidence = np.array([it.detector for it in peaks])

@@ -244,7 +244,7 @@ def _is_same_order(cause: Cause, other: Cause) -> bool:
 def _rare_cause(log: EventLog, event: int) -> Cause:
     name, start = log.activity[event], int(log.start[event])
     place = event - int(log.offsets[log.case_of_event[event]])
-    text = f"Had {name}. Hardly any past patient had it."
+    text = f"{name} was recorded. Hardly any past patient had it."
     return Cause("detector", f"{name} not expected", text, start, start, (place,), of_order=True)
 
 

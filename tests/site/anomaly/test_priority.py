@@ -12,6 +12,7 @@ from mining.anomaly.services import computing, picks, similar, thresholds
 from mining.datasets.services import datasets
 from mining.datasets.services.logs.positions import traces_at
 from mining.datasets.services.logs.storage import store_log
+from mining.engines.anomaly import flagging
 from mining.engines.anomaly.context import scoring as context
 from mining.engines.anomaly.context.statements import TEMPLATES, OrderStatement
 from mining.engines.anomaly.priority import scoring
@@ -19,6 +20,7 @@ from mining.engines.anomaly.reasons import key_of
 from mining.engines.time_units import MINUTE
 from mining.models.anomaly import Reason
 from mining.studies.services import studies
+from tests.engines.anomaly.priority import wards
 from tests.site.api.client import Api
 from tests.site.emergency import CASES, DUPLICATED, LATE, NO_CONSENT, NO_SCAN, emergency_log
 from tests.site.leaks import all_text
@@ -35,6 +37,34 @@ def run(ward):
 
 def rows_of(run):
     return list(run.scores.order_by("rank").values_list("trace__case__identifier", "priority", "category"))
+
+
+def test_by_default_the_headline_counts_the_strong_deviations(ward, monkeypatch):
+    log, client = ward.add_log(emergency_log()), client_of(ward.physician)
+    run = ward.study("anomaly", log, share=None, compare="never")
+    assert {row["case"] for row in exported(ward, run)} == FAULTY
+    assert run.headline == f"24 of {CASES} (4%) cases have a strong deviation in care."
+    assert studies.revised_parameters(run, {}).flags_strong
+    thresholds.flag_count(actor=ward.researcher, run=run, count=5)
+    assert run.headline.endswith("are flagged for review.")
+    assert studies.revised_parameters(run, {"cases": None}).flags_strong
+
+    monkeypatch.setattr(flagging, "MAX_STRONG_FLAGGED", 10)
+    run = ward.study("anomaly", log, share=None, compare="never")
+    assert run.headline.endswith("have a strong deviation in care. The 10 of highest priority are flagged.")
+    assert (
+        run.headline.startswith("24 of") and "The flags stop there" in client.get(run.get_absolute_url()).text
+    )
+
+
+def test_every_page_says_that_nothing_is_flagged(ward):
+    run = ward.study("anomaly", ward.add_log(wards.ward(60)), share=None)
+    assert (run.headline, run.threshold.flagged) == ("No strong deviation in care was found in 60 cases.", 0)
+    client = client_of(ward.physician)
+    for route in "anomaly:results", "anomaly:reasons", "anomaly:outcomes", "review:overview":
+        assert "No case is flagged" in client.get(ward.url(route, run.pk)).text
+    assert "this run flags none" in client.get(ward.url("anomaly:methods", run.pk)).text
+    assert "Nothing to review" in client.get(ward.url("home")).text
 
 
 def test_the_list_says_when_too_many_or_too_few_are_flagged(ward, run):

@@ -20,7 +20,7 @@ def test_the_demo_is_made_once_marked_synthetic_and_has_a_finished_study(ward, c
     assert welcome() == (email, password)
     home = client.post(reverse("account_login"), {"login": email, "password": password}, follow=True)
     assert "synthetic" in home.text
-    assert "flagged for review" in home.text
+    assert "have a strong deviation in care" in home.text
     trends = [shown.reading.trend for shown, _ in home.context["tiles"]]
     assert trends[:3] == ["worse", "better", "better"]
     assert [effect.verdict for _, effect in home.context["closed"]] == ["better"]

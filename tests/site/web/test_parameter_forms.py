@@ -32,7 +32,7 @@ def test_a_share_returns_exactly_from_its_percentage(share):
 def test_a_share_is_typed_in_percent_and_stored_as_a_fraction(ward):
     client = client_of(ward.researcher)
     page = client.get(ward.url("anomaly:new", ward.log.pk))
-    assert html.fromstring(page.text).get_element_by_id("id_share").value == "5"
+    assert html.fromstring(page.text).get_element_by_id("id_share").value is None
     assert "Share of cases to flag (%)" in page.text and "0.05" not in page.text
 
     send(ward, "anomaly", ward.log, share="7")
@@ -50,7 +50,7 @@ def test_the_limits_of_a_share_are_given_in_percent(ward, typed):
 
 def test_the_api_is_told_that_a_share_is_a_fraction():
     share = STUDY_KINDS["anomaly"].parameters.model_json_schema()["properties"]["share"]
-    assert share["default"] == 0.05 and "0.05 is 5%" in share["description"]
+    assert share["default"] is None and "0.05 is 5%" in share["description"]
 
 
 @pytest.mark.parametrize("left", ["0", "junk", "7"])

@@ -7,8 +7,8 @@ import numpy as np
 
 from mining.engines.anomaly.context import scoring as context
 from mining.engines.anomaly.findings import Findings
-from mining.engines.anomaly.flagging import highest_unflagged
-from mining.engines.anomaly.parameters import AnomalyParameters
+from mining.engines.anomaly.flagging import STRONG, highest_unflagged, strongest
+from mining.engines.anomaly.parameters import DEFAULT_SHARE, AnomalyParameters
 from mining.engines.anomaly.priority import scoring
 from mining.engines.anomaly.priority.model import NO_STAKES, Stakes
 from mining.engines.anomaly.reasons import CaseReason
@@ -44,8 +44,14 @@ def explain(
         (priority, judged.model.priorities) if by_priority else (scored.score, scored.model.scores)
     )
 
-    amount = percent(parameters.share) if parameters.cases is None else f"{parameters.cases:,}"
-    if new_log and parameters.cases is None:
+    amount = (
+        percent(parameters.share or DEFAULT_SHARE) if parameters.cases is None else f"{parameters.cases:,}"
+    )
+    if parameters.flags_strong:
+        count, strong = int(strongest(ranked).sum()), int((ranked >= STRONG).sum())
+        cut = highest_unflagged(ranked, count)
+        rule = f"{'those' if count == strong else f'the first of {strong:,}'} with a strong deviation in care"
+    elif new_log and parameters.cases is None:
         # A share of the new cases would flag some of a faultless few, and only some of a faulty many.
         cut = max(
             highest_unflagged(reference, parameters.count_to_flag(len(reference))),

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from mining.engines.anomaly.flagging import STRONG
 from mining.engines.anomaly.priority.timeline import Floats
 from mining.engines.logs.calendar_days import Ints
 
@@ -14,6 +15,7 @@ RAISED, LOWERED = 0.25, 1.0
 AS_STRONG = 0.6  # A verdict is about the reasons with this share of the strongest one's weight.
 TIE_BREAK = 0.02  # Of cases with the same deviation, the more unusual comes first.
 GIVING_WAY = 0.25
+KEPT_APART = 0.25  # A weight that is moved for variety keeps this share of its distance from STRONG.
 COMMON = 10  # Cases of a kind.
 SCALED_FROM = 3_000  # Cases. In a larger log, a kind gives way by its share of them.
 _APART = 1000.0  # More than twice any weight, so that one sort orders every kind.
@@ -36,6 +38,7 @@ class Evidence(NamedTuple):
         weight = self.weight * (1 + lesson * np.where(lesson > 0, RAISED, LOWERED))
         weight += TIE_BREAK * self.floor[self.case]
         if varied:
+            is_strong, limit = weight >= STRONG, STRONG + KEPT_APART * (weight - STRONG)
             key = self.kind * _APART - weight
             ranked = np.sort(key)
             ahead = np.searchsorted(ranked, key) - np.searchsorted(ranked, (self.kind - 0.5) * _APART)
@@ -48,6 +51,8 @@ class Evidence(NamedTuple):
             is_clear = self.weight >= CLEAR
             alike = np.bincount(self.kind, is_clear)[self.kind].clip(1, COMMON)
             weight += is_clear * np.log(alike) / (ahead + 1) * (1 - np.abs(lesson))
+            # Whether a deviation is strong does not depend on how many others are like it.
+            weight = np.where(is_strong, np.maximum(weight, limit), np.minimum(weight, limit))
         priority = self.floor.copy()
         np.maximum.at(priority, self.case, weight)
         return priority.round(6)

@@ -123,7 +123,8 @@ class Wording:
         )
 
     def _occurs(self) -> str:
-        return f"{'Had' if self.side else 'No'} {self.name}. {self._share} {self.similar}patients had it."
+        fact = f"{self.name} was recorded" if self.side else f"No {self.name}"
+        return f"{fact}. {self._share} {self.similar}patients had it."
 
     def _repeats(self) -> str:
         fact = (

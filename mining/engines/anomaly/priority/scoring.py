@@ -8,6 +8,7 @@ import numpy as np
 
 from mining.engines.anomaly.context.scoring import ScoredLog
 from mining.engines.anomaly.context.statements import OrderStatement
+from mining.engines.anomaly.flagging import STRONG
 from mining.engines.anomaly.priority import misdating, recording
 from mining.engines.anomaly.priority.asking import Asker, Tree
 from mining.engines.anomaly.priority.deviations import Deviations, Search
@@ -15,7 +16,7 @@ from mining.engines.anomaly.priority.features import Features
 from mining.engines.anomaly.priority.long_stays import without_length_effects
 from mining.engines.anomaly.priority.model import NO_STAKES, Model, Stakes
 from mining.engines.anomaly.priority.questions import Asks
-from mining.engines.anomaly.priority.ranking import CLEAR, NOTABLE, Evidence
+from mining.engines.anomaly.priority.ranking import CLEAR, NOTABLE, TIE_BREAK, Evidence
 from mining.engines.anomaly.priority.reasons import DeviationKind, Wording, kinds_of
 from mining.engines.anomaly.priority.timeline import (
     MAX_ACTIVITIES,
@@ -25,7 +26,7 @@ from mining.engines.anomaly.priority.timeline import (
     Mask,
     Timeline,
 )
-from mining.engines.anomaly.priority.weights import rank_equivalents, suspect_answers, weigh
+from mining.engines.anomaly.priority.weights import RARE_EVENT, rank_equivalents, suspect_answers, weigh
 from mining.engines.anomaly.reasons import CaseReason
 from mining.engines.anomaly.series.episodes import Episodes, find_episodes
 from mining.engines.anomaly.series.model import SeriesModel
@@ -40,6 +41,8 @@ BATCH_EVENTS = 200_000
 MIN_WEIGHT = 2
 # The priority that some scores give by themselves. What is merely unusual ranks below any clear deviation.
 SCORES, FLOORS = (-10, 0, 2.5, 5, 50), (0, 0.1, 1.2, 5, 5.9)
+# The same beside a rare event. It is a strong deviation only where hardly any case has one.
+RARE_SCORES, RARE_FLOORS = (0, 7, 100), (0, 7, 7.9)
 UNTIDY_FLOOR = 0.4  # That of an ordinary case, since an error accounts for a high score.
 MAX_REASONS = 3
 
@@ -101,8 +104,16 @@ class JudgedLog:
         untidy = np.setdiff1d(self.errors.case, _with_extreme_results(self.log, self.model))
         floor[untidy] = floor[untidy].clip(0, UNTIDY_FLOOR)
         rare = self.log.case_of_event[self.is_rare]
-        floor[rare] = self.unusual[rare].clip(0)
+        floor[rare] = np.interp(self.unusual[rare], RARE_SCORES, RARE_FLOORS)
+        if len(few := self._with_a_rare_event()) <= RARE_EVENT * max(self.model.cases, len(floor)):
+            floor[few] = STRONG + TIE_BREAK * floor[few]
         return found.take(rows), Evidence(found.case[rows], kind[rows], weight[rows], floor)
+
+    def _with_a_rare_event(self) -> Ints:
+        """Return the cases with a rare event that is no outcome."""
+        names, outcomes = self.log.activity, self.model.stakes.outcomes
+        is_outcome = np.array([it in outcomes for it in names.names])[names.codes]
+        return np.unique(self.log.case_of_event[self.is_rare & ~is_outcome])
 
     def _is_a_side_effect(self, found: Deviations) -> Mask:
         """Mark each order of two events, one of which an earlier row is about, as when that is late."""

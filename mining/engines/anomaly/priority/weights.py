@@ -8,6 +8,7 @@ from statistics import NormalDist
 
 import numpy as np
 
+from mining.engines.anomaly.flagging import STRONG
 from mining.engines.anomaly.priority.deviations import Deviations
 from mining.engines.anomaly.priority.model import Model
 from mining.engines.anomaly.priority.questions import Asks
@@ -105,12 +106,16 @@ def weigh(model: Model, found: Deviations) -> Floats:
 
 
 def _of_rare_events(model: Model) -> Floats:
-    """Weigh by group the rare events that nothing foretells. Where many cases have one, each says little."""
+    """Weigh by group the rare events that nothing foretells. Where many cases have one, each says little.
+
+    Where hardly any has, one that comes during a stay is strong. One that ends it is only another way out.
+    """
     groups = model.groups
     had, is_whole = groups["answers"][:, 1], (groups["parent"] < 0) & (groups["child"] == 0)
     is_rare = (
         is_whole & (model.asked[0, groups["question"]] == Asks.OCCURS) & (had <= RARE_EVENT * model.cases)
     )
-    return np.where(
-        is_rare, 1.5 + np.log(model.cases / max(had[is_rare].sum(), RARE_EVENT * model.cases)), -np.inf
-    )
+    few = RARE_EVENT * model.cases
+    weight = np.where(is_rare, 1.5 + np.log(model.cases / max(had[is_rare].sum(), few)), -np.inf)
+    is_midway = is_rare & ~model.activities.ends_cases[model.asked[1, groups["question"]]]
+    return np.where(is_midway & (had[is_midway].sum() <= few), STRONG, weight)

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from mining.engines.anomaly.flagging import STRONG
 from mining.engines.anomaly.reasons import CaseReason
 from mining.engines.anomaly.series.model import (
     Series,
@@ -23,7 +24,7 @@ from mining.engines.time_units import SECOND
 from mining.engines.words import duration, quoted
 
 # The weights of some z-scores, on the scale of priorities. A log's ordinary extremes reach a z of about 3.5.
-Z_SCORES, WEIGHTS = (2, 3, 5, 10, 100), (0, 2, 6, 9, 12)
+Z_SCORES, WEIGHTS = (2, 3, 5, 10, 100), (0, 2, STRONG, 11, 14)
 MIN_WEIGHT = 2
 MAX_NAMED = 6
 _TITLES = {

@@ -26,7 +26,7 @@ USUAL, USUAL_Z = 0.9, 1.2816  # A quantile, and its z-score.
 MIN_GAP_SPREAD = 0.2  # As a logarithm, so that one missed reading in a strict schedule is slight.
 MAX_TEXTS = 50  # A series with more different texts holds notes, and not findings.
 # The change from the patient's own level may add this much to how far out the level itself is.
-MAX_FROM_CHANGE = 2
+MAX_FROM_CHANGE = 3
 
 
 class Line(NamedTuple):

@@ -14,7 +14,7 @@ RARE = 0.05  # The share of cases up to which an activity or a result is rare.
 
 def rarity_weight(as_rare: int, cases: int) -> float:
     """Weigh something by how many cases have anything as rare. Where many do, each says little."""
-    return 3 + float(np.log(cases / max(as_rare, cases / 100))) if 2 * as_rare < cases else 0
+    return 2 + 2 * float(np.log(cases / max(as_rare, cases / 100))) if 2 * as_rare < cases else 0
 
 
 class Rarity(NamedTuple):

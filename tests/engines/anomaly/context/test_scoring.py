@@ -73,7 +73,7 @@ def test_a_long_ordinary_stay_is_not_flagged_for_its_length():
 
     lengths = [1 + int(draw.expovariate(1 / 6)) for _ in range(200)]
     planted = plant(log_of(map(stay, lengths)), 0.05, 1, ["swap", "repeat"])
-    flagged = detect(planted.log, AnomalyParameters()).flagged
+    flagged = detect(planted.log, AnomalyParameters(share=0.05)).flagged
     longest = [case for case in np.argsort(lengths)[-10:] if not planted.anomalous[case]]
     assert flagged[planted.anomalous].sum() >= 8
     assert not flagged[longest].any()
@@ -92,7 +92,7 @@ def test_it_works_with_48_cases_and_225_activities():
     stays = [stay(number) for number in range(48)]
     stays[7] = stays[7][20:] + stays[7][10:20] + stays[7][:10]
     log = log_of([[Event(name, step * HOUR) for step, name in enumerate(names)] for names in stays])
-    findings = detect(log, AnomalyParameters())
+    findings = detect(log, AnomalyParameters(share=0.05))
     assert len(log.activity.names) == 225
     assert (findings.flagged.sum(), findings.score.argmax()) == (2, 7)
 
@@ -112,7 +112,7 @@ def test_an_activity_that_was_never_seen_is_flagged_and_named():
     new = log_of(
         [[*events[:8], Event("Fall", events[7].start + 1), *events[8:]] for events in traces(LOG)[:9]]
     )
-    findings = detect(new, AnomalyParameters(), surgical_log(150, 2))
+    findings = detect(new, AnomalyParameters(share=0.05), surgical_log(150, 2))
     assert findings.flagged.all()
     assert all("Fall" in reason for reason in findings.reasons)
 
@@ -124,12 +124,17 @@ def test_a_large_log_is_learnt_from_a_sample(monkeypatch):
 
 @pytest.mark.parametrize("events", [USUAL, USUAL[:1], [Event("a", 0, 0, "1e300")] * 3])
 def test_equal_cases_flag_nothing(events):
-    assert not detect(log_of([events] * 12), AnomalyParameters()).flagged.any()
-    assert not detect(log_of([events]), AnomalyParameters(), log_of([events] * 12)).flagged.any()
+    assert not detect(log_of([events] * 12), AnomalyParameters(share=0.05)).flagged.any()
+    assert not detect(log_of([events]), AnomalyParameters(share=0.05), log_of([events] * 12)).flagged.any()
 
 
 def test_a_share_or_a_number_is_flagged_and_each_has_a_reason():
-    for parameters, count in (({}, 8), ({"share": 0.2}, 30), ({"cases": 3}, 3), ({"cases": 999}, 150)):
+    for parameters, count in (
+        ({"rank_by": "score"}, 8),
+        ({"share": 0.2}, 30),
+        ({"cases": 3}, 3),
+        ({"cases": 999}, 150),
+    ):
         findings = detect(LOG, AnomalyParameters(**parameters))
         assert findings.flagged.sum() == count
         assert [bool(reason) for reason in findings.reasons] == findings.flagged.tolist()
@@ -137,7 +142,14 @@ def test_a_share_or_a_number_is_flagged_and_each_has_a_reason():
 
 def test_against_a_training_log_only_the_unusual_are_flagged():
     new = log_of([USUAL] * 3 + [USUAL[:1] + USUAL[2:]] * 3)
-    assert detect(new, AnomalyParameters(), log_of([USUAL] * 40)).flagged.tolist() == [0, 0, 0, 1, 1, 1]
+    assert detect(new, AnomalyParameters(share=0.05), log_of([USUAL] * 40)).flagged.tolist() == [
+        0,
+        0,
+        0,
+        1,
+        1,
+        1,
+    ]
 
 
 def test_what_cannot_be_done_is_refused():

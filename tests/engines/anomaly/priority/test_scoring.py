@@ -10,8 +10,9 @@ import pytest
 from benchmarks.units.labelled import variants
 from benchmarks.units.simulation import FIRST_MONDAY
 from careweb.errors import Refusal
+from mining.engines.anomaly.flagging import STRONG
 from mining.engines.anomaly.priority import model, scoring
-from mining.engines.anomaly.priority.model import Model, Stakes
+from mining.engines.anomaly.priority.model import NO_STAKES, Model, Stakes
 from mining.engines.logs.event_log import Event, TextColumn
 from mining.engines.time_units import DAY, HOUR, MINUTE
 from tests.engines.anomaly.priority.wards import (
@@ -180,7 +181,18 @@ def test_a_rare_event_stands_out_though_several_cases_have_it():
 
     judged = judge(edited(ward(1000), dict.fromkeys(range(7), falls)))
     assert set(np.argsort(-judged.evidence.priorities())[:12].tolist()) >= set(range(7))
-    assert judged.reasons(0)[0].text == "Had Fall. Only 7 of 1,000 patients had it."
+    assert judged.reasons(0)[0].text == "Fall was recorded. Only 7 of 1,000 patients had it."
+
+
+@pytest.mark.parametrize("count", [1, 3, 7])
+def test_a_rare_event_is_strong_unless_it_is_an_outcome_or_one_of_the_ways_out(count):
+    def strong(place, stakes=NO_STAKES):
+        edits = dict.fromkeys(range(count), lambda it: [*it, Event("Fall", it[place].start + MINUTE)])
+        return np.flatnonzero(priorities(edited(ward(700), edits), stakes) >= STRONG).tolist()
+
+    assert strong(-2) == list(range(count))
+    assert strong(-1) == (list(range(count)) if count < 5 else [])
+    assert strong(-2, Stakes(outcomes=frozenset({"Fall"}))) == []
 
 
 def test_a_step_is_not_late_for_a_weekend_on_which_it_is_never_done():
