@@ -59,7 +59,7 @@ def fill(ward):
         name="All",
         definition=Definition(lacks=["Nothing"]),
     )
-    parameters = STUDY_KINDS["anomaly"].parameters.checked({})
+    parameters = STUDY_KINDS["anomaly"].parameters.checked({"share": 0.05})
     studies.start_study(
         actor=ward.researcher,
         dataset=ward.log,
