@@ -86,7 +86,8 @@ def _membership(request: HttpRequest, hospital_id: int) -> Member:
     user = signed_in_user(request)
     if member := user.memberships.select_related("hospital").filter(hospital=hospital_id).first():
         return member
-    if hospital := Hospital.objects.filter(pk=hospital_id).first():
+    # One with no members is being erased, and takes no more entries.
+    if hospital := Hospital.objects.filter(pk=hospital_id, members__isnull=False).first():
         outsider = Member(user=user, hospital=hospital)
         trail.record(outsider, Entry.Kind.REFUSAL, "Not a member of this hospital.", path=request.path)
     raise Http404

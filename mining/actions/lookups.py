@@ -9,7 +9,7 @@ from mining.models.actions import Action
 
 def action_or_404(member: Member, pk: int) -> Action:
     action = get_object_or_404(
-        Action.objects.select_related("dataset"), pk=pk, dataset__hospital=member.hospital
+        Action.objects.select_related("dataset"), pk=pk, dataset__in=member.hospital.datasets.all()
     )
     blinding.check(member, action.dataset)
     return action

@@ -10,7 +10,7 @@ from mining.models.datasets import Cohort, Dataset
 
 
 def cohort_or_404(member: Member, pk: int, of: Dataset | None = None) -> Cohort:
-    cohort = get_object_or_404(Cohort, pk=pk, dataset__hospital=member.hospital)
+    cohort = get_object_or_404(Cohort, pk=pk, dataset__in=member.hospital.datasets.all())
     if (of and cohort.dataset != of) or not saved.may_see(member, saved.definition_of(cohort)):
         raise Http404
     return cohort

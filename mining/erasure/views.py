@@ -103,6 +103,6 @@ def hospital(request: HttpRequest, member: Member) -> HttpResponse:
     form = Confirmation(request, member.hospital.name, "To confirm, type the hospital’s name")
     if form.is_valid():
         hospitals.erase_hospital(actor=member)
-        messages.success(request, "The hospital is erased.")
+        messages.success(request, "The hospital is closed, and its data are being erased.")
         return redirect("start")
     return render(request, "erasure/hospital.html", {"form": form})

@@ -10,7 +10,7 @@ from mining.models.indicators import SavedIndicator
 
 def indicator_or_404(member: Member, pk: int) -> SavedIndicator:
     rows = SavedIndicator.objects.select_related("dataset__current", "dataset__hospital", "stored")
-    indicator = get_object_or_404(rows, pk=pk, dataset__hospital=member.hospital)
+    indicator = get_object_or_404(rows, pk=pk, dataset__in=member.hospital.datasets.all())
     if not indicators.may_see(member, indicator):
         raise Http404
     return indicator

@@ -12,23 +12,17 @@ from mining.engines import words
 from mining.engines.logs.event_log import Precision
 from mining.engines.time_units import DAY
 from mining.engines.words import WholeDays
-from mining.models.deletion import cascade_unloaded
-from mining.models.jobs import Job
+from mining.models.deletion import Deletable, cascade_unloaded
 
 
-class Dataset(models.Model):
+class Dataset(Deletable):
     """An event log or a set of claims, under one name through all its versions."""
 
     class Kind(models.TextChoices):
         LOG = "log", "Event log"
         CLAIMS = "claims"
 
-    # A deleted dataset has a job in place of its hospital, until that has removed its rows.
-    # No lookup finds it then, so the type says that there is always a hospital.
-    hospital: "models.ForeignKey[Hospital | None, Hospital]" = models.ForeignKey(  # type: ignore[assignment]
-        Hospital, models.CASCADE, null=True, related_name="datasets"
-    )
-    deletion = models.ForeignKey(Job, models.CASCADE, null=True, related_name="+")
+    hospital = models.ForeignKey(Hospital, models.CASCADE, related_name="datasets")
     kind = models.CharField(max_length=10, choices=Kind.choices)
     name = models.CharField(max_length=100)
     is_synthetic = models.BooleanField(default=False)

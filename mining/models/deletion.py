@@ -1,10 +1,34 @@
 """Deleting rows that come by the million. Django would first load every one that others can refer to."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, ClassVar, Self, TypeVar
 
 from django.db import models
 from django.db.models import QuerySet
+
+from mining.models.jobs import Job
+
+Row = TypeVar("Row", bound=models.Model)
+
+
+class NotDeleted(models.Manager[Row]):
+    def get_queryset(self) -> QuerySet[Row]:
+        return super().get_queryset().filter(deletion=None)
+
+
+class Deletable(models.Model):
+    """A row that is hidden as soon as it is deleted. A job then removes it, with all that refers to it.
+
+    A join does not hide it, so filter by `dataset__in=hospital.datasets.all()` or the like.
+    """
+
+    deletion = models.ForeignKey(Job, models.CASCADE, null=True, related_name="+")
+
+    objects: ClassVar[NotDeleted[Self]] = NotDeleted()
+    with_deleted: ClassVar[models.Manager[Self]] = models.Manager()
+
+    class Meta:
+        abstract = True
 
 
 def cascade_unloaded(collector: Any, field: object, rows: QuerySet[Any], using: str) -> None:

@@ -14,7 +14,8 @@ class Job(models.Model):
         JOIN = "join"
         ERASE = "erase", "Erasure"
         INDICATORS = "indicators"
-        DELETE = "delete", "Deletion of a dataset"
+        DELETE = "delete", "Deletion"
+        ERASE_HOSPITAL = "erase_hospital", "Erasure of the hospital"
 
     class State(models.TextChoices):
         QUEUED = "queued", "Waiting"

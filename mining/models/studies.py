@@ -1,7 +1,7 @@
 """Studies, their runs and their stored results."""
 
 from functools import cached_property
-from typing import Any, cast
+from typing import Any, ClassVar, cast
 
 from django.contrib.postgres.fields import ArrayField
 from django.db import models
@@ -12,12 +12,13 @@ from mining import features
 from mining.engines.criteria.cohorts import Definition
 from mining.engines.logs.activities.settings import LEVELS, Level
 from mining.models.datasets import Dataset, Version
+from mining.models.deletion import Deletable
 from mining.models.jobs import Job
 
 MAX_NAME_LENGTH = 150
 
 
-class Study(models.Model):
+class Study(Deletable):
     """A question put to a dataset. Each change of its settings is a new run."""
 
     dataset = models.ForeignKey(Dataset, models.CASCADE, related_name="studies")
@@ -32,6 +33,12 @@ class Study(models.Model):
 
     def __str__(self) -> str:
         return f"Study {self.pk} (name hidden)" if self.is_name_hidden else self.name
+
+
+class RunsNotDeleted(models.Manager["Run"]):
+    def get_queryset(self) -> models.QuerySet["Run"]:
+        # Not a join, or locking a run would lock its study too.
+        return super().get_queryset().exclude(study__in=Study.with_deleted.filter(deletion__isnull=False))
 
 
 class Run(models.Model):
@@ -59,6 +66,9 @@ class Run(models.Model):
     job = models.OneToOneField(Job, models.CASCADE, related_name="run")
     headline = models.TextField(blank=True)  # The finding in a line, for lists.
     summary = models.JSONField(null=True)  # The results that do not grow with the number of cases.
+
+    objects = RunsNotDeleted()
+    with_deleted: ClassVar[models.Manager["Run"]] = models.Manager()
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["study", "number"], name="one_run_a_number")]

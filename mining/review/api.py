@@ -227,7 +227,9 @@ class Verdicts(Resource):
 class OneVerdict(Resource):
     @operation(Permission.REVIEW, "Undo a verdict of your own")
     def delete(self, member: Member, id: int) -> None:
-        own = Verdict.objects.filter(reviewer=member.user_id, case__dataset__hospital=member.hospital)
+        own = Verdict.objects.filter(
+            reviewer=member.user_id, case__dataset__in=member.hospital.datasets.all()
+        )
         verdicts.undo(actor=member, verdict=get_object_or_404(own, pk=id))
 
 
@@ -265,7 +267,7 @@ class Acceptances(Resource):
 class OneAcceptance(Resource):
     @operation(Permission.REVIEW, "Put a deviation back in the queue")
     def delete(self, member: Member, id: int) -> None:
-        acceptance = get_object_or_404(Acceptance, pk=id, dataset__hospital=member.hospital)
+        acceptance = get_object_or_404(Acceptance, pk=id, dataset__in=member.hospital.datasets.all())
         verdicts.revoke(actor=member, acceptance=acceptance)
 
 

@@ -11,7 +11,7 @@ from mining.review.services import recording_errors, rules
 
 
 def rule_or_404(member: Member, pk: int) -> ReviewRule:
-    rule = get_object_or_404(ReviewRule, pk=pk, dataset__hospital=member.hospital)
+    rule = get_object_or_404(ReviewRule, pk=pk, dataset__in=member.hospital.datasets.all())
     if not saved.may_see(member, rules.definition_of(rule)):
         raise Http404
     return rule

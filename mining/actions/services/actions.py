@@ -32,7 +32,7 @@ def actions_of(member: Member) -> QuerySet[Action]:
 
     An action tells that its cases had a care problem, so a blind rater sees none of that log's.
     """
-    rows = Action.objects.filter(dataset__hospital=member.hospital_id)
+    rows = Action.objects.filter(dataset__in=member.hospital.datasets.all())
     rows = rows.select_related("dataset", "indicator", "owner__user").order_by("-closed_on", "due_on", "pk")
     return rows.exclude(dataset__in=blinding.blinded_logs(member)) if member.can(PERMISSION) else rows.none()
 

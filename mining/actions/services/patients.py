@@ -65,11 +65,11 @@ def forget(hospital: Hospital, cases: Collection[Case], names: Collection[str]) 
         action.save(update_fields=["cause"])
         action.notes.exclude(text="").delete()
         action.notes.create(event="A patient was erased, and with them the cause and the notes")
-    for action in Action.objects.filter(dataset__hospital=hospital):
+    for action in Action.objects.filter(dataset__in=hospital.datasets.all()):
         title, cause = _masked(action.title, names)[:MAX_TITLE], _masked(action.cause, names)
         if (title, cause) != (action.title, action.cause):
             Action.objects.filter(pk=action.pk).update(title=title, cause=cause)
-    for note in ActionNote.objects.filter(action__dataset__hospital=hospital).exclude(text=""):
+    for note in ActionNote.objects.filter(action__dataset__in=hospital.datasets.all()).exclude(text=""):
         if (text := _masked(note.text, names)) != note.text:
             ActionNote.objects.filter(pk=note.pk).update(text=text)
 

@@ -27,6 +27,7 @@ def awaited_raters() -> QuerySet[Rater]:
     """
     return Rater.objects.filter(
         finished=False,
+        round__dataset__deletion=None,
         user__memberships__hospital=F("round__dataset__hospital"),
         user__memberships__roles__overlap=roles_with(Permission.ANNOTATE),
     )

@@ -27,7 +27,7 @@ def datasets_of(member: Member) -> QuerySet[Dataset]:
 
 def lock(dataset: Dataset) -> None:
     """Lock a dataset until the transaction ends, so that two imports into it take turns."""
-    rows = Dataset.objects.filter(deletion=None).select_for_update(no_key=True)
+    rows = Dataset.objects.select_for_update(no_key=True)
     try:
         dataset.refresh_from_db(from_queryset=rows)
     except Dataset.DoesNotExist:

@@ -320,7 +320,7 @@ def patients_among(hospital: Hospital, cases: Iterable[str], cells: Iterable[str
     cases = set(cases) - {""}
     pseudonym_of = {name: hospital.pseudonym(name) for name in cases.union(cells)}
     found = Case.objects.filter(
-        dataset__hospital=hospital, pseudonym__in=[*pseudonym_of, *pseudonym_of.values()]
+        dataset__in=hospital.datasets.all(), pseudonym__in=[*pseudonym_of, *pseudonym_of.values()]
     )
     known = set(found.values_list("pseudonym", flat=True))
     patients = {name: name if name in known else pseudonym for name, pseudonym in pseudonym_of.items()}

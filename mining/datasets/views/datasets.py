@@ -58,7 +58,7 @@ def delete_dataset(request: HttpRequest, member: Member, dataset: int) -> HttpRe
 @member_view(Permission.MANAGE_DATA)
 @require_POST
 def restore_version(request: HttpRequest, member: Member, version: int) -> HttpResponse:
-    found = get_object_or_404(Version, pk=version, parent=None, dataset__hospital=member.hospital)
+    found = get_object_or_404(Version, pk=version, parent=None, dataset__in=member.hospital.datasets.all())
     restoring.restore_version(actor=member, version=found)
     messages.success(request, f"Version {found.number} is the current one again.")
     return redirect(found.dataset)

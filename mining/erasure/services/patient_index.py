@@ -15,11 +15,13 @@ class PatientIndex:
 
     def __init__(self, hospital: Hospital, *, finds_stays: bool = True) -> None:
         self.hospital = hospital
-        self.cases = Case.objects.filter(dataset__hospital=hospital)
+        self.cases = Case.objects.filter(dataset__in=hospital.datasets.all())
         self._patient_of: dict[int, str] = {}
         stays: dict[str, set[int]] = defaultdict(set)
         by_patient = set()
-        logs = Version.objects.filter(dataset__hospital=hospital, dataset__kind=Dataset.Kind.LOG, parent=None)
+        logs = Version.objects.filter(
+            dataset__in=hospital.datasets.all(), dataset__kind=Dataset.Kind.LOG, parent=None
+        )
         revisions: dict[tuple[int | None, str], list[int]] = defaultdict(list)
         for version in logs.defer("summary").order_by("pk") if finds_stays else ():
             recipe = saved_recipes.read_by(version)

@@ -11,7 +11,7 @@ from careweb.errors import Refusal
 from mining.actions.services import patients as in_actions
 from mining.datasets.services import claims, datasets
 from mining.datasets.services.logs import archive
-from mining.erasure.services import refits, versions
+from mining.erasure.services import refits, removal, versions
 from mining.erasure.services.patient_index import PatientIndex
 from mining.jobs.services import jobs
 from mining.models.actions import Action
@@ -79,7 +79,7 @@ def stop_following(erasure: Erasure) -> None:
             hospital.erased_patients.update_or_create(
                 pseudonym=stay, defaults={"may_be_stay": True}, create_defaults={"stay_of": pseudonym}
             )
-    for monitor in Monitor.objects.filter(dataset__hospital=hospital):
+    for monitor in Monitor.objects.filter(dataset__in=hospital.datasets.all()):
         with suppress(Refusal), transaction.atomic():  # Unless it has just been deleted.
             locking.lock(monitor)
             monitor.stays.filter(case__in=index.cases_of(pseudonym)).delete()
@@ -90,6 +90,7 @@ def remove_records(erasure: Erasure) -> list[str]:
     """Remove the patient from every dataset, schedule the refits, and return the pseudonyms that went."""
     hospital, pseudonym = erasure.job.hospital, erasure.pseudonym
     _lock_datasets(hospital)
+    removal.finish_deletions(hospital)  # A deleted study's rows refer to the patient too.
     index = PatientIndex(hospital, finds_stays=erasure.finds_stays)
     _lock_records(hospital, index.cases_of(pseudonym))
     impact = impact_of(index, pseudonym)
@@ -106,7 +107,7 @@ def remove_records(erasure: Erasure) -> list[str]:
     for run in runs.exclude(pk__in=kept).select_related("study", "job"):
         _start_again(run, impact.cases)
 
-    for version in Version.objects.filter(dataset__hospital=hospital, parent=None).defer("summary"):
+    for version in Version.objects.filter(dataset__in=hospital.datasets.all(), parent=None).defer("summary"):
         for name, identifier in identifiers.items():
             versions.forget_quotations(version, name, identifier)
     in_actions.forget(hospital, impact.cases, [*identifiers, *identifiers.values()])

@@ -9,9 +9,8 @@ from careweb.accounts.roles import Permission
 from careweb.audit import trail
 from careweb.audit.models import Entry
 from careweb.errors import Refusal
-from mining.datasets.services import deletion
 from mining.engines.progress import Progress, part_of
-from mining.erasure.services import patients, refits
+from mining.erasure.services import patients, refits, removal
 from mining.erasure.services.patient_index import PatientIndex
 from mining.jobs.services import jobs
 from mining.jobs.services.jobs import Save
@@ -83,7 +82,7 @@ def erase_work(job: Job, progress: Progress) -> Save:
     """Remove the records, then refit. Each commits by itself, and a new attempt goes on from there."""
     erasure = job.erasure
     progress(0, "Rewriting the data without the patient")
-    deletion.finish_deletions(job.hospital)
+    removal.finish_deletions(job.hospital)
     if not erasure.records_removed:
         patients.stop_following(erasure)
     with transaction.atomic():

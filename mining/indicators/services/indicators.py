@@ -33,7 +33,7 @@ MAX_NAME, MAX_NOTE = 100, 80
 
 def indicators_of(member: Member, log: Dataset | None = None) -> list[SavedIndicator]:
     """Return the indicators that the member may see, of one log or of the hospital, the oldest first."""
-    rows: QuerySet[SavedIndicator] = SavedIndicator.objects.filter(dataset__hospital=member.hospital)
+    rows: QuerySet[SavedIndicator] = SavedIndicator.objects.filter(dataset__in=member.hospital.datasets.all())
     found = list((rows.filter(dataset=log) if log else rows).select_related("stored").order_by("pk"))
     logs = datasets.datasets_of(member).defer("current__summary").in_bulk({it.dataset_id for it in found})
     for indicator in found:

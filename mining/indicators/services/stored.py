@@ -10,6 +10,7 @@ from collections.abc import Iterable
 from datetime import timedelta
 
 from django.db import transaction
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from careweb.accounts.models import Hospital
@@ -67,7 +68,7 @@ def refresh_hospital(hospital: Hospital) -> None:
 def refresh_when_due() -> None:
     """Start a job for each hospital whose figures are out of date."""
     now = timezone.now()
-    for hospital in {it.dataset.hospital for it in _out_of_date()}:
+    for hospital in {it.dataset.hospital for it in _out_of_date(Dataset.objects.all())}:
         earlier = hospital.jobs.filter(kind=Job.Kind.INDICATORS)
         if last := earlier.order_by("pk").last():
             pause = AFTER_A_FAILURE if last.state == Job.State.FAILED else LIVE_PAUSE
@@ -79,7 +80,7 @@ def refresh_when_due() -> None:
 
 
 def refresh_work(job: Job, progress: Progress) -> jobs.Save:
-    due = _out_of_date(dataset__hospital=job.hospital_id)
+    due = _out_of_date(job.hospital.datasets.all())
     patients = {it.dataset_id: Patients(it.dataset) for it in due}
     before = {it.pk: it.stored.computed_at if hasattr(it, "stored") else None for it in due}
     computed = [_computed(it, patients[it.dataset_id]) for it in due]
@@ -96,11 +97,11 @@ def refresh_work(job: Job, progress: Progress) -> jobs.Save:
     return save
 
 
-def _out_of_date(**among: int) -> list[SavedIndicator]:
-    rows = SavedIndicator.objects.filter(**among)
+def _out_of_date(logs: QuerySet[Dataset]) -> list[SavedIndicator]:
+    rows = SavedIndicator.objects.filter(dataset__in=logs)
     found = list(rows.select_related("stored").defer("stored__figures"))
-    logs = Dataset.objects.select_related("current", "hospital").defer("current__summary", "current__source")
-    by_key = logs.filter(deletion=None).in_bulk({it.dataset_id for it in found})
+    logs = logs.select_related("current", "hospital").defer("current__summary", "current__source")
+    by_key = logs.in_bulk({it.dataset_id for it in found})
     found, bases = [it for it in found if it.dataset_id in by_key], live.bases(by_key) if by_key else {}
     for indicator in found:
         indicator.dataset = by_key[indicator.dataset_id]

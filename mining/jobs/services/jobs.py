@@ -57,6 +57,17 @@ def cancel(job: Job) -> bool:
     return bool(active.update(state=Job.State.CANCELLED, token=None, finished_at=Now()))
 
 
+def abandon(among: QuerySet[Job]) -> None:
+    """Cancel the jobs of what is being deleted, even failed ones, which the Server page would go on listing.
+
+    One that is committing is passed over. Whoever removes its rows waits for it.
+    """
+    free = among.exclude(state=Job.State.DONE).select_for_update(of=["self"], no_key=True, skip_locked=True)
+    with transaction.atomic():
+        rows = Job.objects.filter(pk__in=list(free.values_list("pk", flat=True)))
+        rows.update(state=Job.State.CANCELLED, token=None, finished_at=Now())
+
+
 def retry(job: Job) -> bool:
     ended = Job.objects.filter(pk=job.pk, state__in=[Job.State.FAILED, Job.State.CANCELLED])
     if retried := ended.update(**_waiting(), attempts=0, error="", error_details={}, finished_at=None):

@@ -34,7 +34,11 @@ class NoAnswerNeeded(Refusal):
 
 
 def rounds_of(member: Member) -> QuerySet[Round]:
-    return Round.objects.filter(dataset__hospital=member.hospital).select_related("dataset").order_by("-pk")
+    return (
+        Round.objects.filter(dataset__in=member.hospital.datasets.all())
+        .select_related("dataset")
+        .order_by("-pk")
+    )
 
 
 def strata_of(run: Run) -> list[NDArray[np.int64]]:

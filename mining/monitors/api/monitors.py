@@ -218,7 +218,7 @@ class Alerts(Polled):
 class Acknowledge(Resource):
     @operation(Permission.REVIEW, "Acknowledge an alert")
     def post(self, member: Member, id: int) -> None:
-        alert = get_object_or_404(Alert, pk=id, stay__monitor__dataset__hospital=member.hospital)
+        alert = get_object_or_404(Alert, pk=id, stay__monitor__dataset__in=member.hospital.datasets.all())
         alerts.acknowledge(actor=member, stay=alert.stay, alerts=Alert.objects.filter(pk=id))
 
 

@@ -25,7 +25,11 @@ from mining.monitors.services.spellings import spellings_for
 
 
 def monitors_of(member: Member) -> QuerySet[Monitor]:
-    return Monitor.objects.filter(dataset__hospital=member.hospital).select_related("dataset").order_by("pk")
+    return (
+        Monitor.objects.filter(dataset__in=member.hospital.datasets.all())
+        .select_related("dataset")
+        .order_by("pk")
+    )
 
 
 @transaction.atomic

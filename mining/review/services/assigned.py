@@ -16,6 +16,7 @@ def waiting(member: Member) -> list[Case]:
     found = Case.objects.filter(
         ~Exists(Verdict.objects.filter(since, case=OuterRef("pk"), undone_at=None)),
         Exists(Trace.objects.filter(case=OuterRef("pk"))),
+        dataset__in=member.hospital.datasets.all(),
         assignment__reviewer=member,
         assignment__until=None,
     )

@@ -23,7 +23,7 @@ def runs(member: Member, dataset: Dataset | None = None) -> list[Run]:
     Of whole logs, the one that was studied last leads, so that the morning's flags head the home page.
     """
     finished = finished_runs(member).filter(study__dataset=dataset) if dataset else finished_runs(member)
-    choices = ReviewChoice.objects.filter(dataset__hospital=member.hospital_id)
+    choices = ReviewChoice.objects.filter(dataset__in=member.hospital.datasets.all())
     chosen = {(it.dataset_id, it.cohort): it.study_id for it in choices}
     newest: dict[tuple[int, int], int] = {}
     rows = finished.order_by("job__finished_at", "pk").values_list("pk", "study", "study__dataset", "cohort")

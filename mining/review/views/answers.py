@@ -50,7 +50,7 @@ def shown_case(request: HttpRequest, member: Member) -> Case | None:
 def keep_note(request: HttpRequest, member: Member) -> None:
     """Save the note that every form of the screen brings. An empty one may be from an old tab: ignore it."""
     values = values_of(NoteForm(request.POST))
-    shown = Case.objects.filter(pk=values["case"], dataset__hospital=member.hospital_id)
+    shown = Case.objects.filter(pk=values["case"], dataset__in=member.hospital.datasets.all())
     if values["note"] and (case := shown.first()):  # Unless the patient has been erased.
         notes.save_draft(actor=member, case=case, text=values["note"])
 
@@ -85,4 +85,4 @@ def first_in_turn(request: HttpRequest, waiting: list[Case]) -> Case | None:
 
 
 def _case_or_404(member: Member, pk: int) -> Case:
-    return get_object_or_404(Case, pk=pk, dataset__hospital=member.hospital_id)
+    return get_object_or_404(Case, pk=pk, dataset__in=member.hospital.datasets.all())

@@ -71,7 +71,7 @@ def done(request: HttpRequest, member: Member, run: int) -> HttpResponse:
 def undo(request: HttpRequest, member: Member, run: int, verdict: int) -> HttpResponse:
     answers.keep_note(request, member)
     own = get_object_or_404(
-        Verdict, pk=verdict, reviewer=member.user_id, case__dataset__hospital=member.hospital_id
+        Verdict, pk=verdict, reviewer=member.user_id, case__dataset__in=member.hospital.datasets.all()
     )
     blinding.check(member, own.case.dataset)
     verdicts.undo(actor=member, verdict=own)
@@ -86,7 +86,7 @@ def undo(request: HttpRequest, member: Member, run: int, verdict: int) -> HttpRe
 @_unless_erased
 def accept(request: HttpRequest, member: Member, run: int, reason: int) -> HttpResponse:
     answers.keep_note(request, member)
-    chosen = Reason.objects.filter(pk=reason, score__run=run).first()
+    chosen = Reason.objects.filter(pk=reason, score__run__in=Run.objects.filter(pk=run)).first()
     if not chosen and (patient := answers.shown_case(request, member)):
         messages.warning(request, "Nothing was accepted, because the study has changed. Your note is kept.")
         return assigned.to_case(member, patient)

@@ -13,7 +13,7 @@ from careweb.accounts.models import Member, User
 from careweb.accounts.roles import Permission
 from careweb.audit import trail
 from careweb.operations import disk
-from mining.cases.services.deriving import derive_version, drop_unused
+from mining.cases.services.deriving import derive_version
 from mining.cases.services.saved import Frozen, check_usable
 from mining.datasets.services import datasets
 from mining.datasets.services.logs import archive
@@ -23,7 +23,10 @@ from mining.engines.progress import Progress
 from mining.jobs.services import jobs
 from mining.jobs.services.jobs import Save
 from mining.models.datasets import Case, Dataset
+from mining.models.erasures import Refit
 from mining.models.jobs import Job
+from mining.models.monitors import Monitor, Tuning
+from mining.models.review import ReviewChoice
 from mining.models.studies import MAX_NAME_LENGTH, Run, Study
 from mining.studies.services import sharing
 from mining.studies.services.in_use import check_none_depends_on
@@ -39,7 +42,7 @@ def studies_of(member: Member, *, with_hidden: bool = False) -> QuerySet[Study]:
 
     Name them by `str`. `with_hidden` adds those whose latest run is hidden, marked `is_hidden`.
     """
-    studies = Study.objects.filter(dataset__hospital=member.hospital).order_by("-latest")
+    studies = Study.objects.filter(dataset__in=member.hospital.datasets.all()).order_by("-latest")
     studies = studies.annotate(is_name_hidden=sharing.name_is_hidden(member, "pk"))  # type: ignore[no-redef]
     if is_shown := sharing.shown_to(member, run="latest__", study=""):
         studies = studies.annotate(is_hidden=~is_shown) if with_hidden else studies.filter(is_shown)
@@ -58,7 +61,7 @@ def runs_of(member: Member) -> QuerySet[Run]:
 
 def runs_with_hidden(member: Member) -> QuerySet[Run]:
     """List the hospital's runs for lookups, which say why a run is hidden."""
-    runs = Run.objects.filter(study__dataset__hospital=member.hospital)
+    runs = Run.objects.filter(study__dataset__in=member.hospital.datasets.all())
     runs = runs.annotate(is_name_hidden=sharing.name_is_hidden(member, "study"))  # type: ignore[no-redef]
     return runs.select_related("job", "study__dataset", "version", "started_by")
 
@@ -287,13 +290,19 @@ def retry_run(*, actor: Member, run: Run) -> None:
 
 @transaction.atomic
 def delete_study(*, actor: Member, study: Study) -> None:
+    """Hide a study at once, and stop its runs. `mining.erasure.services.removal` then removes its rows."""
     actor.require(Permission.RUN_STUDIES)
-    check_none_depends_on(Q(run__study=study))
+    datasets.lock(study.dataset)  # An erasure holds this while it changes the study's runs.
+    its_runs = Q(run__study=study)
+    check_none_depends_on(its_runs)
     trail.changed(actor, f"Deleted the study {study.name}")
-    list(study.runs.select_for_update(no_key=True).values("pk"))  # A run that is saving holds its row.
-    Job.objects.filter(run__study=study).delete()
-    study.delete()
-    drop_unused(study.dataset)
+    Study.objects.filter(pk=study.pk).update(deletion=jobs.enqueue(actor.hospital, Job.Kind.DELETE))
+    jobs.abandon(Job.objects.filter(its_runs))
+    # What outlives the study lets go of it now, so that the job locks no row that others need.
+    Monitor.objects.filter(its_runs).update(run=None)
+    Refit.objects.filter(its_runs).update(run=None)
+    Tuning.objects.filter(its_runs).delete()
+    ReviewChoice.objects.filter(study=study).delete()
 
 
 def run_work(job: Job, progress: Progress) -> Save:

@@ -204,6 +204,7 @@ def test_a_run_studies_a_derived_version_that_is_frozen_and_reused(ward):
     assert studies.runs_of(ward.researcher).latest("pk").version == run.version
     for remaining, doomed in zip([2, 1], ward.log.studies.all(), strict=True):
         studies.delete_study(actor=ward.researcher, study=doomed)
+        run_jobs()
         assert Version.objects.count() == remaining
 
 

@@ -1,10 +1,12 @@
 """Erasure leaves nothing of the patient. test_erasure_keeps_others.py has what it must leave alone."""
 
 from importlib import import_module
+from io import StringIO
 from unittest.mock import Mock
 
 import pytest
 from django.apps import apps
+from django.core.management import call_command
 from django.db import connection
 
 from careweb.accounts.models import Member, User
@@ -98,9 +100,10 @@ def test_nothing_is_left_in_any_table(ward, subtests):
     with subtests.test("the hospital"):
         assert admin.post(ward.url("erase_hospital"), {"typed": "Another"}).context["form"].errors
         assert (
-            "is erased"
+            "being erased"
             in admin.post(ward.url("erase_hospital"), {"typed": ward.hospital.name}, follow=True).text
         )
+        run_jobs()
         connection.check_constraints()
         assert filled_tables() <= OF_THE_SITE
 
@@ -122,6 +125,7 @@ def test_other_hospitals_and_runs_without_the_patient_are_left_alone(ward):
     assert [refit.run for refit in ward.erase(PATIENT).refits.all()] == [run]
     assert (elsewhere.scores.count(), without.scores.count()) == (60, 10)
     client_of(ward.admin).post(ward.url("erase_hospital"), {"typed": ward.hospital.name})
+    call_command("welcome", stdout=StringIO())  # A start finishes what a stop has left.
     assert elsewhere.scores.count() == 60
     assert set(User.objects.all()) == {member.user for member in other.hospital.members.all()}
 

@@ -2,22 +2,26 @@
 
 import threading
 from contextlib import contextmanager, suppress
+from pathlib import Path
 
 import pytest
 from django.db import connection, transaction
 from django.test import Client
 from django.urls import reverse
 
+import mining
 from careweb import locks
 from mining.anomaly.services import thresholds
 from mining.datasets.services import deletion
-from mining.erasure.services import requests
+from mining.erasure.services import patients, removal, requests
 from mining.jobs.services import runner
 from mining.models.datasets import Dataset
 from mining.models.jobs import Job
+from mining.models.monitors import Monitor
 from mining.models.review import Verdict
-from mining.models.studies import Run
+from mining.models.studies import Run, Study
 from mining.review.services import queue
+from mining.studies.services import studies
 from tests.site import every_route
 from tests.site.api.client import Api
 from tests.site.database import undone
@@ -127,20 +131,33 @@ def test_every_page_during_an_erasure_and_after_a_deletion(ward, subtests):
 
     member = ward.add_member("admin", "researcher", "physician")
     runs, case = list(Run.objects.filter(study__dataset=ward.log)), ward.log.cases.first()
+
+    def check_none_shows(name):
+        client = client_of(member)
+        texts = {
+            route: all_text(client.get(ward.url(route, *it.arguments))) for route, it in declared.items()
+        }
+        texts |= {address: text for address, _, _, text in every_route.answers(member, runs[:1], case)}
+        shown = {route for route, text in texts.items() if name in text or BUSY in text}
+        assert all("audit" in route for route in shown), shown
+
+    Monitor.objects.update(is_on=False)
+    for named in (Study, Run):
+        named.objects.update(name="Discarded")
+    for study in Study.objects.all():
+        studies.delete_study(actor=ward.researcher, study=study)
+    with subtests.test("deleted studies"):
+        check_none_shows("Discarded")
+    Study.with_deleted.update(deletion=None, name="Doomed")
+    run_jobs()
+
     ward.hospital.datasets.update(name="Doomed")
     Run.objects.update(name="Doomed")
     for dataset in ward.hospital.datasets.all():
-        dataset.studies.update(name="Doomed")
         dataset.monitors.update(name="Doomed")
         deletion.delete_dataset(actor=ward.admin, dataset=dataset)
-    with subtests.test("a deletion"), paused(Dataset.objects.get(pk=ward.log.pk).deletion_id):
-        client = client_of(member)
-        texts = {
-            name: all_text(client.get(ward.url(name, *expect.arguments))) for name, expect in declared.items()
-        }
-        texts |= {address: text for address, _, _, text in every_route.answers(member, runs[:1], case)}
-        shown = {name for name, text in texts.items() if "Doomed" in text or BUSY in text}
-        assert all("audit" in name for name in shown), shown
+    with subtests.test("a deletion"), paused(Dataset.with_deleted.get(pk=ward.log.pk).deletion_id):
+        check_none_shows("Doomed")
 
 
 def test_review_and_live_events_go_on_and_keep_no_erased_patient(ward):
@@ -186,10 +203,16 @@ def test_review_and_live_events_go_on_and_keep_no_erased_patient(ward):
 
     doomed = ward.import_tables("Episode,Arrival,Departure\n1,2024-03-01 09:00,2024-03-01 12:00\n")
     admin("delete", "dataset", doomed.pk)
-    with paused(Dataset.objects.get(pk=doomed.pk).deletion_id):
+    with paused(Dataset.with_deleted.get(pk=doomed.pk).deletion_id):
         work_as_usual("Another")
-    assert Verdict.objects.values("case").distinct().count() == 6
-    assert monitor.stays.count() == 3
+
+    trial = ward.study("anomaly", monitor.dataset).study
+    Api(ward.researcher)("delete", "study", trial.pk)
+    with paused(Study.with_deleted.get(pk=trial.pk).deletion_id, "mining_casescore"):
+        work_as_usual("A third")
+    assert not Run.with_deleted.filter(study=trial).exists()
+    assert Verdict.objects.values("case").distinct().count() == 8
+    assert monitor.stays.count() == 4
 
 
 def test_a_log_is_deleted_while_a_study_of_it_commits(ward):
@@ -200,7 +223,39 @@ def test_a_log_is_deleted_while_a_study_of_it_commits(ward):
         (remover := threading.Thread(target=lambda: (run_jobs(), connection.close()))).start()
     remover.join()
     assert list(Job.objects.values_list("kind", "state")) == [("delete", "done")]
-    assert not Dataset.objects.exists()
+    assert not Dataset.with_deleted.exists()
+
+
+def test_a_hospital_closes_at_once_and_a_job_erases_it(ward):
+    run, token, physician = ward.start("anomaly"), Api(ward.admin), client_of(ward.physician)
+    with paused(run.job_id, "mining_casescore"):
+        erased = client_of(ward.admin).post(ward.url("erase_hospital"), {"typed": ward.hospital.name})
+        assert erased.status_code == 302
+        assert token.send("get", "run", run.pk).status_code == 401
+    job = Job.objects.get(kind="erase_hospital")
+    with paused(job.pk, "accounts_hospital"):
+        assert physician.get(ward.url("home")).status_code == 404
+    assert not tables_with(IDENTIFIER, ward.physician.user.email)
+    assert not Job.objects.exists()
+
+
+def test_an_erasure_removes_a_study_that_was_deleted_after_it_began(ward, monkeypatch):
+    study, stop_following = ward.study("anomaly").study, patients.stop_following
+
+    def delete_meanwhile(erasure):
+        stop_following(erasure)
+        studies.delete_study(actor=ward.researcher, study=study)
+
+    monkeypatch.setattr(patients, "stop_following", delete_meanwhile)
+    runner.run(job := erasure_of(ward, f"{IDENTIFIER}-41"))
+    assert Job.objects.get(pk=job).is_done
+    assert not Run.with_deleted.exists()
+
+
+def test_no_lookup_joins_past_a_deletion():
+    sources = Path(mining.__file__).parent.rglob("*.py")
+    joining = [path for path in sources if "dataset__hospital=" in path.read_text()]
+    assert {path.parent.name for path in joining} <= {"migrations"}
 
 
 def test_a_failed_deletion_is_tried_again_and_an_erasure_finishes_it(ward, monkeypatch):
@@ -210,8 +265,8 @@ def test_a_failed_deletion_is_tried_again_and_an_erasure_finishes_it(ward, monke
     deletion.delete_dataset(actor=ward.admin, dataset=ward.log)
     job = Job.objects.filter(kind="delete")
     runner.run(job.get().pk, lambda *_: 1 / 0)
-    monkeypatch.setattr(deletion, "AFTER_A_FAILURE", deletion.AFTER_A_FAILURE * 0)
-    deletion.retry_failed()
+    monkeypatch.setattr(removal, "AFTER_A_FAILURE", removal.AFTER_A_FAILURE * 0)
+    removal.retry_failed()
     assert job.get().state == "queued"
     assert other.cases.exists()
     ward.erase(f"{IDENTIFIER}-1")

@@ -59,7 +59,13 @@ def test_an_engines_refusal_is_shown(ward):
 
 def test_deleting_a_study_keeps_its_log(ward):
     client_of(ward.researcher).post(ward.url("delete_study", ward.study("anomaly").pk))
-    assert (Study.objects.count(), Job.objects.count(), ward.log.version.traces.count()) == (0, 0, 60)
+    assert not Study.objects.exists()
+    run_jobs()
+    assert (Study.with_deleted.count(), Job.objects.get().kind, ward.log.version.traces.count()) == (
+        0,
+        "delete",
+        60,
+    )
 
 
 def test_the_standard_studies_and_the_api_take_defaults_that_suit_the_log(ward):

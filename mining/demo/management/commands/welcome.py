@@ -5,6 +5,9 @@ from django.core.management.base import BaseCommand, CommandParser
 from careweb.accounts import links
 from careweb.accounts.models import Hospital, User
 from careweb.accounts.roles import Role
+from mining.engines.progress import silent
+from mining.jobs.services import jobs
+from mining.models.jobs import Job
 
 
 class Command(BaseCommand):
@@ -15,6 +18,7 @@ class Command(BaseCommand):
         parser.add_argument("--demo", action="store_true", help="Create the demo hospital if it is missing")
 
     def handle(self, *args: Any, demo: bool, **options: Any) -> None:
+        self.finish_erasing_hospitals()
         if demo:
             self.welcome_to_demo()
         elif Hospital.objects.filter(is_demo=False).exists():
@@ -22,6 +26,11 @@ class Command(BaseCommand):
         else:
             link = links.first_account_link()
             self.stdout.write(f"Create the first account with this one-time link:\n  {link}")
+
+    def finish_erasing_hospitals(self) -> None:
+        """Nobody can sign in to a hospital whose erasure was under way when the site stopped."""
+        for job in Job.objects.filter(kind=Job.Kind.ERASE_HOSPITAL):
+            jobs.work_of(job.kind)(job, silent)
 
     def welcome_to_demo(self) -> None:
         # These bring in every engine, which an ordinary start need not wait for.
