@@ -4,7 +4,7 @@ import numpy as np
 from django.db import migrations
 
 from mining.engines.logs.event_log import EventLog, TextColumn
-from mining.engines.logs.free_text import find_free_text, is_free_text
+from mining.engines.logs.free_text import HAS_RECORD_NUMBERS, codes_among, find_free_text, is_free_text
 
 PACKED_EVENT = np.dtype(
     [("activity", "<i4"), ("start", "<i8"), ("end", "<i8"), ("result", "<i4"), ("resource", "<i4")]
@@ -25,8 +25,8 @@ def mark_free_text(apps, schema_editor):
         vocabulary = Vocabulary.objects.get(pk=key)
         names = {"result": vocabulary.results, "resource": vocabulary.resources}
         if parent:
-            found[key] = {column: sorted(set(codes) & set(names[column])) for column, codes in found[parent].items()}
-        elif any(is_free_text(name, ()) for name in [*vocabulary.results, *vocabulary.resources]):
+            found[key] = {column: codes_among(codes, names[column]) for column, codes in found[parent].items()}
+        elif any(is_free_text(name, [HAS_RECORD_NUMBERS]) for name in [*vocabulary.results, *vocabulary.resources]):
             packed = list(Trace.objects.filter(version=key).values_list("events", flat=True))
             events = np.frombuffer(b"".join(packed), PACKED_EVENT)
             log = EventLog(

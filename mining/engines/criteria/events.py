@@ -19,8 +19,8 @@ from mining.engines.criteria.cases import CaseColumns, EventTable, Mask, cases_w
 from mining.engines.criteria.hours import Hours
 from mining.engines.criteria.values import Values
 from mining.engines.logs.calendar_days import days_of, wall_times
-from mining.engines.logs.free_text import HIDDEN
-from mining.engines.logs.measurements import FREE_TEXT_FROM
+from mining.engines.logs.free_text import ANY_LONG_NUMBER, HIDDEN
+from mining.engines.logs.measurements import FREE_TEXT_FROM, LONG_FROM
 from mining.engines.parameters import parameter
 from mining.engines.time_units import DAY
 from mining.engines.words import counted
@@ -56,6 +56,8 @@ class EventFilter(Part):
             # Plain numbers include those with leading zeros, such as the record number 00012345.
             if any(abs(it) >= FREE_TEXT_FROM or self.result.plain_numbers for it in self.result.bounds):
                 texts.add(("result", HIDDEN))
+            if any(abs(it) >= LONG_FROM for it in self.result.bounds):
+                texts.add(("result", ANY_LONG_NUMBER))
         attributes = [self.attribute.name] if self.attribute else []
         return Reveals(frozenset(attributes), frozenset(texts), dates=bool(self.hours))
 

@@ -1,6 +1,6 @@
 """Finds and hides results and resources that are free text, and so may name a patient.
 
-Each value is judged by itself.
+Each value is judged by itself, and by its column's `codes`: those that the log shows to be harmless.
 """
 
 import re
@@ -11,11 +11,15 @@ import numpy as np
 
 from mining.engines.logs.event_log import Event, EventLog, TextColumn
 from mining.engines.logs.measurements import BOUND, FLAG, SHORT_NUMBER, UNIT
+from mining.engines.logs.record_numbers import LONG_NUMBER, long_measurements
 
 COLUMNS = ("result", "resource")
 HIDDEN = "(free text)"  # Stands in for a value that is withheld.
 MAX_CODE_LENGTH = 40
 MIN_CASES_OF_A_CODE = 5
+ANY_LONG_NUMBER = "a=00000; b=00000"  # No log's code, so it is free text exactly where record numbers are.
+# Among a column's codes, this says that other long numbers are withheld. It is too long to be a code.
+HAS_RECORD_NUMBERS = "(some numbers of five to seven digits may be record numbers)"
 
 # Eight digits in a row are more likely a record number, a telephone number or a date than a measurement.
 _NUMBER = rf"[-+−]?{SHORT_NUMBER}"
@@ -28,6 +32,7 @@ _STANDARD_WORD = (
 _PLAIN = rf"(?:{_MEASUREMENT}|{_STANDARD_WORD})"
 # The reader joins several result columns as "systolic=120; diastolic=80".
 _ALWAYS_SHOWN = re.compile(rf"{_PLAIN}|(?>[^=;]+={_PLAIN}(?:; |\Z)){{2,}}", re.IGNORECASE)
+_LONG_NUMBER = re.compile(LONG_NUMBER)
 _DATE = re.compile(
     r"\d+[-/.]\d+[-/.]\d+|\b(?:19|20)\d\d-?[01]\d-?[0-3]\d(?!\d)"
     r"|\b(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*[-., ]+\d",
@@ -40,27 +45,41 @@ def find_free_text(log: EventLog, columns: Sequence[str] = COLUMNS) -> dict[str,
     found = {}
     for column in columns:
         values: TextColumn = getattr(log, column)
-        codes = set(_codes(log, values))
+        measurements = long_measurements(log, values)
+        codes = set() if measurements is None else {HAS_RECORD_NUMBERS, *measurements}
+        codes.update(_codes(log, values, codes))
+        if measurements is not None and codes.issuperset(filter(_LONG_NUMBER.search, values.names)):
+            codes.remove(HAS_RECORD_NUMBERS)  # Several cases share each, so they are codes.
         if any(is_free_text(name, codes) for name in values.names):
             found[column] = sorted(codes)
     return found
 
 
 def is_free_text(value: str, codes: Collection[str]) -> bool:
-    return bool(value) and value not in codes and not _ALWAYS_SHOWN.fullmatch(value)
+    if not value or value in codes:
+        return False
+    may_be_record_number = HAS_RECORD_NUMBERS in codes and _LONG_NUMBER.search(value)
+    return bool(may_be_record_number) or not _ALWAYS_SHOWN.fullmatch(value)
+
+
+def codes_among(codes: Collection[str], values: Collection[str]) -> list[str]:
+    """Return the codes that a part of the log needs, if it has only these values."""
+    return sorted({*values, HAS_RECORD_NUMBERS}.intersection(codes))
 
 
 def holds_date(value: str) -> bool:
     return bool(_DATE.search(value))
 
 
-def _codes(log: EventLog, values: TextColumn) -> list[str]:
-    """Return the short values, other than numbers and dates, that several cases share."""
+def _codes(log: EventLog, values: TextColumn, known: Collection[str]) -> list[str]:
+    """Return the short values that several cases share, apart from dates and those shown already."""
     counts = np.bincount(values.codes + 1, minlength=len(values.names) + 1)[1:]
     is_candidate = np.zeros(len(values.names) + 1, bool)  # The last place is that of NO_VALUE.
     for code in np.flatnonzero(counts >= MIN_CASES_OF_A_CODE).tolist():
         name = values.names[code]
-        is_candidate[code] = len(name) <= MAX_CODE_LENGTH and is_free_text(name, ()) and not holds_date(name)
+        is_candidate[code] = (
+            len(name) <= MAX_CODE_LENGTH and is_free_text(name, known) and not holds_date(name)
+        )
     # So many events cannot all be in a few cases.
     is_code = is_candidate[:-1] & (counts >= MIN_CASES_OF_A_CODE * log.lengths.max(initial=0))
     is_candidate[:-1] &= ~is_code

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 # A number this large may be a record number, and is free text. Smaller bounds tell nothing of its digits.
 FREE_TEXT_FROM = 10**7
+LONG_FROM = 10**4  # From here, a whole number with no unit is judged by its activity's other numbers.
 
 _GROUPED = r"[1-9][0-9]{0,2}(?:[.'\u00a0\u202f ][0-9]{3},[0-9]{1,3}|,[0-9]{3}\.[0-9]{1,3})"
 SHORT_NUMBER = rf"(?:{_GROUPED}|(?:[0-9]{{1,7}}(?:[.,][0-9]+)?|[.,][0-9]+)(?:e[-+]?[0-9]{{1,3}})?)"

@@ -2,8 +2,11 @@ import numpy as np
 import pytest
 
 from mining.engines.anomaly.context.encoding import EncodedLog, ReferenceNames
+from mining.engines.criteria.base import Visibility
+from mining.engines.criteria.events import EventFilter
+from mining.engines.criteria.values import Values
 from mining.engines.logs.event_log import Event, EventLog
-from mining.engines.logs.free_text import HIDDEN, find_free_text, without_free_text
+from mining.engines.logs.free_text import HIDDEN, codes_among, find_free_text, without_free_text
 from mining.engines.pathways.discovery.guards import ResultColumn
 
 
@@ -33,6 +36,45 @@ def test_a_measurement_or_standard_word_is_shown_even_once(value):
 )  # fmt: skip
 def test_anything_else_that_is_rare_is_withheld(value):
     assert shown(log_of(value, "7")) == [HIDDEN, "7"]
+
+
+RECORD_NUMBERS = [str(number) for number in np.random.default_rng(0).integers(10**4, 10**7, 60)]
+FERRITIN = [str(round(30 * 1.2**step)) for step in range(45)]
+
+
+@pytest.mark.parametrize(
+    ("kept", "withheld"),
+    [
+        ([], RECORD_NUMBERS),
+        (["12", "140", "8.5"] * 30, ["48113", "0004471", "4471900"]),
+        (FERRITIN, ["4471923"]),
+        ([str(1000 * count) for count in range(150, 400, 7)], ["253412"]),
+        ([f"platelets={count}000; hb=13" for count in range(150, 160)], ["sample=48113; hb=13"]),
+        (["48113 U/L", "48113.5", ">100000", *["260385"] * 5], ["48114"]),
+    ],
+)
+def test_a_long_number_is_shown_only_as_a_measurement_or_a_code(kept, withheld):
+    assert shown(log_of(*kept, *withheld)) == kept + [HIDDEN] * len(withheld)
+    assert not find_free_text(log_of(*kept, "7"))
+
+
+def test_a_long_number_is_judged_by_its_own_activity():
+    cases = zip(FERRITIN, RECORD_NUMBERS, strict=False)
+    log = EventLog.of(
+        {it: [Event("Ferritin", 0, None, level), Event("Sample", 1, None, it)] for level, it in cases}
+    )
+    assert sorted(shown(log)) == sorted(FERRITIN + [HIDDEN] * len(FERRITIN))
+
+
+@pytest.mark.parametrize(
+    ("results", "is_allowed"), [([*FERRITIN, "Ann is well"], True), (RECORD_NUMBERS, False)]
+)
+def test_bounds_cannot_find_a_withheld_number(results, is_allowed):
+    codes = find_free_text(log_of(*results))["result"]
+    for known in (codes, codes_among(codes, results[:3])):  # The second is a cohort's.
+        reader = Visibility(withheld={"result": known})
+        assert reader.allows(EventFilter(result=Values(minimum=9_999)).reveals)
+        assert reader.allows(EventFilter(result=Values(minimum=50_000)).reveals) == is_allowed
 
 
 def test_a_code_is_short_no_date_and_shared_by_five_cases():

@@ -129,7 +129,8 @@ def _free_text_in(log: EventLog, parent: Version | None) -> dict[str, list[str]]
         return free_text.find_free_text(log)
     of_parent = Vocabulary.objects.values_list("free_text", flat=True).get(version=parent)
     return {
-        column: sorted(set(codes) & set(getattr(log, column).names)) for column, codes in of_parent.items()
+        column: free_text.codes_among(codes, getattr(log, column).names)
+        for column, codes in of_parent.items()
     }
 
 
