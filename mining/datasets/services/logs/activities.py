@@ -1,6 +1,6 @@
 """The activity settings that a log's version keeps in its `source`, and hands on to the next."""
 
-from collections.abc import Callable, Mapping, Set
+from collections.abc import Callable, Collection, Mapping, Set
 from functools import cache
 from itertools import filterfalse
 from typing import Any
@@ -45,8 +45,7 @@ def with_settings(
     elif before and KEY in before.source:
         settings = _inherited(before, log, source.get("merged", {}))
     elif proposes:
-        # No attribute is shared yet, and an admin has not seen what the groups would be called.
-        settings = propose(with_codes_only(log), hidden={*log.event_attributes, *log.case_attributes})
+        settings = proposed(log, shared=())
         if lines := in_words(settings, log):
             notes.append(f"{PROPOSED} {' '.join(lines)}")
         if set(settings.placed_by) - {table_column(log)}:
@@ -117,6 +116,12 @@ def forget(log: Dataset, gone: Set[str], doubtful: Set[str], is_in_use: Callable
 def _inherited(before: Version, log: EventLog, merged: Mapping[str, str]) -> ActivitySettings:
     settings, known = settings_of(before).following(merged), before.vocabulary.activities
     return with_new_placed(settings, with_codes_only(log), known) if settings.groups else settings
+
+
+def proposed(log: EventLog, shared: Collection[str]) -> ActivitySettings:
+    """Propose settings whose names come from no attribute but the `shared` ones."""
+    hidden = {*log.event_attributes, *log.case_attributes}.difference(shared)
+    return propose(with_codes_only(log), hidden=hidden)
 
 
 def with_codes_only(log: EventLog) -> EventLog:

@@ -9,7 +9,6 @@ from mining.datasets.services.logs.positions import traces_at
 from mining.datasets.services.logs.storage import load_traces
 from mining.datasets.services.upload_kinds import UploadKind
 from mining.engines.logs.activities import columns
-from mining.engines.logs.activities.proposal import propose
 from mining.engines.logs.activities.repeats import with_repeats_proposed
 from mining.engines.logs.activities.settings import RESOURCE, ActivitySettings, Group
 from mining.engines.logs.event_log import STILL_OPEN, EventLog
@@ -22,9 +21,9 @@ MAX_SAMPLED_EVENTS = 500_000
 
 
 def proposal(member: Member, version: Version) -> ActivitySettings:
-    """Propose settings for an admin to look over, so any column's values may name its groups."""
+    """Propose settings. Researchers see the names of groups, so no unshared column gives any."""
     member.require(Permission.MANAGE_DATA)
-    return propose(activities.with_codes_only(_sample(version)))
+    return activities.proposed(_sample(version), version.dataset.shared_attributes)
 
 
 def columns_of(version: Version) -> dict[str, str]:
