@@ -1,12 +1,17 @@
 """A guard cannot be judged on results that are withheld, and asking must not tell what they are."""
 
+from importlib import import_module
+
 import pytest
+from django.apps import apps
 
 from careweb.errors import Refusal
 from mining.engines.logs.event_log import Event, EventLog
 from mining.engines.logs.free_text import HIDDEN
 from mining.engines.pathways.model import END, START, Guard, Node, Pathway, Transition, TransitionSource
+from mining.engines.pathways.soundness import check_soundness
 from mining.engines.time_units import HOUR
+from mining.pathways.results.runs import PathwayResults
 from mining.pathways.services import conformance, library
 from tests.site.ward import client_of, run_jobs
 
@@ -74,10 +79,14 @@ def test_shared_text_is_not_saved_among_a_steps_results(ward):
     assert [it.results for it in nodes if it.activity == "Culture"] == [{"E. coli": 6, HIDDEN: 1}]
 
 
-def test_a_branch_on_shared_text_is_not_saved(ward):
+def branching_log():
     ways = [("E. coli", "Treat")] * 30 + [("negative", "Home")] * 30 + [(RARE, "Treat")] * 4
     cases = {str(at): [Event("Culture", 0, result=it), Event(to, HOUR)] for at, (it, to) in enumerate(ways)}
-    assert "would quote free text" in save(ward, EventLog.of(cases)).text
+    return EventLog.of(cases)
+
+
+def test_a_branch_on_shared_text_is_not_saved(ward):
+    assert "would quote free text" in save(ward, branching_log()).text
     assert not ward.hospital.pathways.exists()
 
 
@@ -92,3 +101,32 @@ def test_a_typed_guard_does_not_stand_in_the_way_of_adopting(ward):
     run = checked(ward, shared(ward, log_with("positive", note=RARE)), "Typed by hand")
     draft = str(library.draft_of(conformance.adopt(actor=ward.physician, run=run, place=0)))
     assert "positive" in draft and "Typed by hand" in draft
+
+
+def upgrade():
+    import_module("mining.migrations.0037_free_text_out_of_pathways").hide_free_text(apps, None)
+
+
+@pytest.mark.parametrize("keeps_log", [True, False])
+def test_an_upgrade_hides_the_text_that_was_saved_from_a_run_but_not_what_was_typed(ward, keeps_log):
+    run = ward.study("pathway", dataset := shared(ward, branching_log()))
+    pathway = PathwayResults(run).map().pathway
+    inferred = library.create(actor=ward.physician, name="Old", pathway=pathway, note=f"Inferred in {run}")
+    typed = library.create(actor=ward.physician, name="Typed", pathway=pathway, note="Imported")
+    if not keeps_log:
+        dataset.delete()
+    upgrade()
+    after = library.published(inferred)
+    assert RARE not in str(after) and check_soundness(after).is_sound
+    assert [it.results for it in after.nodes if it.results] == [{"E. coli": 30, "negative": 30, HIDDEN: 4}]
+    assert RARE in str(library.published(typed))
+
+
+def test_an_upgrade_hides_the_text_that_was_adopted(ward, monkeypatch):
+    run = checked(ward, shared(ward, log_with(RARE)), "Typed by hand")
+    monkeypatch.setattr(conformance, "for_library", lambda run, pathway, known: pathway)  # As 0.1.0 did.
+    saved = conformance.adopt(actor=ward.physician, run=run, place=0)
+    assert RARE in str(saved.drafts)
+    upgrade()
+    saved.refresh_from_db()
+    assert RARE not in str(saved.drafts) and "Typed by hand" in str(saved.drafts)
