@@ -4,10 +4,13 @@ Only admins see it, since a filter can name a patient.
 """
 
 import json
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
 
+from mining.engines.logs.readers import synonyms
+from mining.engines.logs.readers.columns import guess_column
 from mining.engines.logs.readers.options import ReadOptions
 from mining.engines.logs.readers.reading import ReadResult
 from mining.engines.logs.readers.standards.clinical_records import is_event_table
@@ -39,11 +42,11 @@ def for_later_files(version: Version) -> Recipe | None:
 
 
 def read_by(version: Version) -> Recipe | None:
-    """Return the recipe, even of a finished log. Release 0.1.0 kept none, but an export's follows."""
+    """Return the recipe, even of a finished log. Release 0.1.0 kept none, but its options give it."""
     if saved := of(version):
         return saved.recipe
-    if is_event_table(columns := version.source.get("columns", ())):
-        return plain_recipe("export", columns, ReadOptions.checked(version.source["options"]))
+    if is_event_table(columns := version.source.get("columns", ())) or _patient_among(columns):
+        return plain_recipe("log", columns, ReadOptions.checked(version.source["options"]))
     return None
 
 
@@ -56,12 +59,31 @@ def patient_attribute(recipe: Recipe | None) -> str:
     """Return the case attribute that names each stay's patient, or "" if the recipe keeps none."""
     if not recipe:
         return ""
+    if _is_finished_log(recipe):
+        case, columns = recipe.tables[0].case.removeprefix("case:"), recipe.tables[0].columns
+        return "" if guess_column([case], synonyms.PERSON) else _patient_among(columns)
     table = recipe.table(recipe.case_table) if recipe.case_table else recipe.tables[0]
     is_of_visits = is_event_table(table.columns) and table.case == "visit"
     if not (column := "patient" if is_of_visits else recipe.case_table and table.patient):
         return ""
     kept = (it.name for it in table.attributes if it.column == column and it.take in ("first", "last"))
     return next(kept, column if table.other_columns else "")
+
+
+def names_a_patient(recipe: Recipe | None, value: str | None) -> bool:
+    """Tell whether a value of the `patient_attribute` is one patient's.
+
+    In a finished log the column is guessed from its name, so "unknown", "0" and "Ann Lee" link no stays.
+    """
+    return bool(value and recipe and (not _is_finished_log(recipe) or re.search("[1-9]", value)))
+
+
+def _is_finished_log(recipe: Recipe) -> bool:
+    return recipe.is_plain and not is_event_table(recipe.tables[0].columns)
+
+
+def _patient_among(columns: Iterable[str]) -> str:
+    return guess_column((name.removeprefix("case:") for name in columns), synonyms.PATIENT) or ""
 
 
 def source(read: ReadResult, file_name: str, before: Version | None) -> dict[str, object]:

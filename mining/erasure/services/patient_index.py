@@ -1,4 +1,4 @@
-"""Finds a patient's cases. A log of tables, OMOP or FHIR may have one for each stay, and name its patient."""
+"""Finds a patient's cases. A log may have one for each stay, and name its patient."""
 
 from collections import defaultdict
 
@@ -23,10 +23,12 @@ class PatientIndex:
             dataset__in=hospital.datasets.all(), dataset__kind=Dataset.Kind.LOG, parent=None
         )
         revisions: dict[tuple[int | None, str], list[int]] = defaultdict(list)
+        recipes = {}
         for version in logs.defer("summary").order_by("pk") if finds_stays else ():
             recipe = saved_recipes.read_by(version)
             if attribute := saved_recipes.patient_attribute(recipe):
                 revisions[version.history_id, attribute].append(version.revision)
+                recipes[version.history_id, attribute] = recipe
             elif saved_recipes.has_case_per_patient(recipe):
                 by_patient.add(version.dataset_id)
         self._is_a_patient = Q(dataset__kind=Dataset.Kind.CLAIMS) | Q(dataset__in=by_patient)
@@ -34,7 +36,7 @@ class PatientIndex:
             traces = Trace.objects.filter(history=history, added__lte=own[-1], removed__gt=own[0])
             named = traces.values_list("case", attribute_text(attribute)).annotate(last=Max("added"))
             for key, patient, _ in named.order_by("last"):
-                if patient:
+                if saved_recipes.names_a_patient(recipes[history, attribute], patient):
                     self._patient_of[key] = patient
                     stays[patient].add(key)
         self._stays = {hospital.pseudonym(patient): keys for patient, keys in stays.items()}

@@ -61,6 +61,33 @@ def test_a_stay_leads_to_its_own_patient(ward):
     assert PatientIndex(ward.hospital).patient(pseudonym("111")) == pseudonym("104")
 
 
+def finished_log(patient_of, header="visit_id,MRN"):
+    rows = (f"{stay},{patient},Triage,2024-01-01 09:00\n" for stay, patient in patient_of.items())
+    return f"{header},activity,time\n{''.join(rows)}"
+
+
+@pytest.mark.parametrize("keeps_recipe", [True, False])
+def test_a_finished_log_links_stays_by_its_patient_column(ward, keeps_recipe):
+    log = ward.import_tables(finished_log(PATIENT_OF | {"900": "unknown", "901": "unknown"}))
+    assert log.version.summary["patients"] == 10
+    if not keeps_recipe:  # As release 0.1.0 stored it.
+        del log.version.source["recipe"]
+        log.version.save()
+    before = stays_in(log)
+    ward.erase("110")
+    ward.erase("900")
+    assert before - stays_in(log) == {"102", "110", "118", "900"}
+    later = ward.import_tables(finished_log({"200": "103", "201": "102", "202": "unknown"}), into=log)
+    assert stays_in(later) - before == {"201", "202"}
+
+
+@pytest.mark.parametrize("header", ["visit_id,patient_type", "visit_id,person", "patient_id,MRN"])
+def test_no_other_column_links_stays(ward, header):
+    log = ward.import_tables(finished_log(PATIENT_OF, header))
+    ward.erase("110")
+    assert PATIENT_OF.keys() - stays_in(log) == {"110"}
+
+
 def omop(patient_of):
     header = "person_id,visit_occurrence_id,visit_concept_id,visit_start_date,visit_end_date\n"
     rows = (f"{patient},{stay},9201,2024-01-01,2024-01-03\n" for stay, patient in patient_of.items())

@@ -5,6 +5,7 @@ Each grows with the log, so it is stored only while it is of use, and worked out
 
 from dataclasses import asdict
 
+import numpy as np
 import polars as pl
 from django.db import transaction
 from django.db.models import Exists, ManyToOneRel, OuterRef, Q, QuerySet
@@ -16,7 +17,7 @@ from mining.datasets.services.logs.hashes import cohort_hash, content_hash
 from mining.datasets.services.logs.trace_reading import StoredLog, history_of, read_traces
 from mining.engines.criteria.cases import Integers
 from mining.engines.logs import free_text
-from mining.engines.logs.event_log import NO_VALUE, EventLog
+from mining.engines.logs.event_log import EventLog
 from mining.engines.logs.quality import Pairs
 from mining.engines.logs.summary import distinct_activities, summarise
 from mining.models.bulk import vacuum_on_commit
@@ -108,8 +109,11 @@ def _describe(version: Version, stored: StoredLog) -> tuple[Pairs, Integers]:
         "months": _cases_per_month(log, version.dataset.hospital.timezone),  # As cohorts count.
         **activities.figures(version, log),
     }
-    if patients := log.case_attributes.get(saved_recipes.patient_attribute(saved_recipes.read_by(version))):
-        version.summary["patients"] = len(patients.compact().names) + int((patients.codes == NO_VALUE).sum())
+    recipe = saved_recipes.read_by(version)
+    if patients := log.case_attributes.get(saved_recipes.patient_attribute(recipe)):
+        is_known = np.array([*(saved_recipes.names_a_patient(recipe, it) for it in patients.names), False])
+        known = patients.codes[is_known[patients.codes]]
+        version.summary["patients"] = len(np.unique(known)) + log.case_count - len(known)
     version.vocabulary = Vocabulary(
         activities=list(log.activity.names),
         results=list(log.result.names),

@@ -52,9 +52,8 @@ def without_erased(hospital: Hospital, read: ReadResult) -> ReadResult:
     """Leave out the patients whom the hospital has erased, and add a note that says so."""
     log = read.log
     column = log.case_attributes.get(saved_recipes.patient_attribute(read.recipe))
-    patient_of = (
-        {name: column[case] for case, name in enumerate(log.case_ids) if column[case]} if column else {}
-    )
+    named = ((name, column[case]) for case, name in enumerate(log.case_ids)) if column else ()
+    patient_of = {name: it for name, it in named if saved_recipes.names_a_patient(read.recipe, it)}
     listed_in = partial(erased_patients.erased_among, hospital)
     patients = listed_in(set(patient_of.values()), erased_patients.PATIENTS)
     theirs = {name for name, patient in patient_of.items() if patient in patients}

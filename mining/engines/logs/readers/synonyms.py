@@ -22,6 +22,10 @@ def _times(moments: str) -> list[str]:
 STAY = _identifiers(
     "episode, encounter, visit, patient visit, admission, hadm, stay, visit occurrence, spell, sejour"
 )
+PERSON = [
+    *_identifiers("patient, person, subject, pat, patienten, paciente, paziente"),
+    *names_in("mrn, medical record number, nhs number, ipp, nda, pid"),
+]
 # A stay is preferred to a patient, who may have several.
 CASE = [
     "case:concept:name",
@@ -29,8 +33,12 @@ CASE = [
     *STAY,
     *_identifiers("cas, fall, caso, episodio, casus, opname, dossier"),
     "case name",
-    *_identifiers("patient, person, subject, pat, patienten, paciente, paziente"),
-    *names_in("mrn, medical record number, nhs number, ipp, nda, pid"),
+    *PERSON,
+]
+# Only the names that can mean nothing else, since an erasure goes by them. A "person" may be the nurse.
+PATIENT = [
+    *(name for name in _identifiers("patient, patienten, paciente, paziente") if not name.endswith("code")),
+    *names_in("pat id, subject id, person id, mrn, medical record number, nhs number, ipp"),
 ]
 ACTIVITY = names_in(
     "concept:name, activity, activity name, activity label, event name, event, task, task name, action, "
