@@ -15,6 +15,7 @@ from mining.engines.monitoring.stream import EventReport
 from mining.engines.time_units import DAY
 from mining.engines.words import quoted
 from mining.monitors.services.intake import MAX_PER_BATCH
+from mining.monitors.services.repeated_hour import RepeatedTime
 from mining.monitors.services.timelines import microseconds
 
 EARLIEST_YEAR = 1900
@@ -27,7 +28,7 @@ class Midnight(int):
 
 @extend_schema_field(OpenApiTypes.DATETIME)
 class Time(s.Field):
-    """Unlike DRF's own field, it takes the hour that repeats when the clocks go back, as its first pass."""
+    """Unlike DRF's own field, it takes the hour that repeats when the clocks go back."""
 
     def to_internal_value(self, text: Any) -> int:
         try:
@@ -36,8 +37,11 @@ class Time(s.Field):
             raise s.ValidationError("Give a time such as 2025-03-01T14:30, or 2025-03-01T13:30Z.") from None
         if at.year < EARLIEST_YEAR:
             raise s.ValidationError(f"That is before {EARLIEST_YEAR}.")
-        instant = microseconds(at if at.tzinfo else timezone.make_aware(at))
-        return Midnight(instant) if len(text.strip()) <= len("2025-03-01") else instant
+        aware = at if at.tzinfo else timezone.make_aware(at)
+        first, second = (microseconds(aware.replace(fold=fold)) for fold in (0, 1))
+        if len(text.strip()) <= len("2025-03-01"):
+            return Midnight(first)
+        return RepeatedTime.of(first, second) if first < second else first
 
 
 class Strict(s.Serializer):

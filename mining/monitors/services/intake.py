@@ -23,7 +23,7 @@ from mining.engines.parameters import InvalidParameter
 from mining.engines.words import counted
 from mining.models.datasets import Case
 from mining.models.monitors import Alert, Monitor, Stay
-from mining.monitors.services import judging, locking, readings, status
+from mining.monitors.services import judging, locking, readings, repeated_hour, status
 from mining.monitors.services.judging import MAX_REPORTS_PER_CASE
 from mining.monitors.services.timelines import SUMMARISED, summarise
 
@@ -59,7 +59,9 @@ def receive(
     Nothing of an invalid batch is stored. A case beyond a limit is refused once the others are committed.
     """
     actor.require(Permission.MANAGE_DATA)
-    _check(events, close, now or timezone.now())
+    arrived = now or timezone.now()
+    events = [(case, repeated_hour.settled(monitor, case, report, arrived)) for case, report in events]
+    _check(events, close, arrived)
     by_case, raised = defaultdict(list), []
     for identifier, report in events:
         by_case[identifier].append(report)

@@ -1,4 +1,4 @@
-"""Closed cases join the log. Each version is a whole copy of it, so they go in batches."""
+"""Closed cases join the log. Each new version has the whole log summarised again, so they go in batches."""
 
 from collections.abc import Mapping, Sequence
 from datetime import datetime, timedelta

@@ -1,5 +1,9 @@
+from datetime import datetime
+from types import SimpleNamespace
+
+from mining.datasets.services.logs.storage import moment
 from mining.models.monitors import Stay
-from mining.monitors.services import intake
+from mining.monitors.services import intake, timelines
 from tests.site.api.client import Api
 from tests.site.monitoring import heart_monitor
 from tests.site.ward import run_jobs
@@ -50,8 +54,27 @@ def test_every_spelling_of_one_event_is_a_repeat(ward):
         {"events": [TRIAGE | {"case": " 007 ", "start": "2024-07-01T03:00-05:00"}]},
     ]
     assert [admin("post", "monitor_events", monitor.pk, body=body)["new"] for body in spellings] == [1, 0, 0]
-    repeated_hour = TRIAGE | {"start": "2024-10-27T02:30"}
-    assert admin("post", "monitor_events", monitor.pk, body=repeated_hour)["new"] == 1
+
+
+def test_a_time_in_the_repeated_hour_is_read_by_when_it_arrives(ward, monkeypatch):
+    monitor, admin = heart_monitor(ward), Api(ward.admin)
+
+    def send(utc, case, start, **more):
+        """The clocks go back at 01:00 UTC, so 02:30 is both 00:30 and 01:30 UTC."""
+        now = datetime.fromisoformat(f"2024-10-27T{utc}Z")
+        monkeypatch.setattr(intake, "timezone", SimpleNamespace(now=lambda: now))
+        event = {"case": case, "activity": "Triage", "start": f"2024-10-27T{start}", **more}
+        admin("post", "monitor_events", monitor.pk, body=event)
+        events = timelines.events_of(Stay.objects.get(case__identifier=case), {})
+        return [tuple(time and f"{moment(time):%H:%M}" for time in (it.start, it.end)) for it in events]
+
+    assert send("00:31", "first", "02:30", result="90") == [("00:30", None)]
+    assert send("01:31", "first", "02:30", result="90") == [("00:30", None)]  # Sent again.
+    assert send("01:31", "first", "02:30", result="95") == [("00:30", None), ("01:30", None)]
+    assert send("01:31", "second", "02:30") == [("01:30", None)]
+    assert send("09:00", "second", "02:30", end="2024-10-27T02:45") == [("01:30", "01:45")]
+    assert send("01:55", "across", "02:50", end="2024-10-27T02:10") == [("00:50", "01:10")]
+    assert send("09:00", "backlog", "02:30") == [("00:30", None)]
 
 
 def test_a_bad_event_is_named_and_nothing_of_its_batch_is_stored(ward, subtests):
