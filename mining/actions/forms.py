@@ -52,7 +52,7 @@ class ActionForm(forms.Form):
     )
     started_on = _day("Started", "The figure before the action ends here.")
     unlink = forms.ModelMultipleChoiceField(
-        Case.objects.none(), required=False, label="Take out these cases", widget=forms.CheckboxSelectMultiple
+        Case.objects.none(), required=False, label="Remove these cases", widget=forms.CheckboxSelectMultiple
     )
 
     def __init__(self, data: QueryDict | None, member: Member, action: Action) -> None:

@@ -25,7 +25,7 @@ from mining.models.datasets import Case
 from mining.review.services import notes
 
 USUAL_TIME = timedelta(days=28)
-CASE_IS_GONE = "That case is no longer in the log. Take out what you wrote of the patient, and save again."
+CASE_IS_GONE = "That case is no longer in the log. Remove what you wrote about the patient, and save again."
 
 
 @member_view(PERMISSION, shows="The actions")

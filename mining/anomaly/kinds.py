@@ -12,6 +12,7 @@ from mining.engines.anomaly.context.scoring import MIN_CASES
 from mining.engines.anomaly.parameters import DEFAULT_SHARE, AnomalyParameters
 from mining.models.datasets import Case, Dataset
 from mining.models.studies import Run
+from mining.studies import menu
 from mining.studies.services.kinds import CaseFinding, RefittableKind
 
 THRESHOLDS = ("theta", "cases", "share")  # The first that is set decides.
@@ -25,6 +26,7 @@ class AnomalyKind(RefittableKind[AnomalyParameters]):
         "Ranks the cases, gives the reasons for each, and queues those with a strong deviation for review."
     )
     topic = "Unusual care"
+    menu_item = menu.UNUSUAL_CARE
     is_standard = judges_results = can_be_refreshed = True
     min_cases = MIN_CASES
     parameters = AnomalyParameters

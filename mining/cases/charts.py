@@ -43,7 +43,7 @@ def timeline_chart(events: Sequence[ShownEvent], marked: Collection[int] = (), m
         title="Timeline",
         caption=". ".join(
             [f"◆ {meaning}"] * bool(marked)
-            + ["○ Only the date is known, not the time of day"] * has_dates
+            + ["○ marks an event with a date but no time"] * has_dates
             + [f"Crowded rows are thinned: {len(events):,} of {recorded:,} events are drawn"]
             * (len(events) < recorded)
         ),

@@ -59,7 +59,7 @@ class IndicatorForm(forms.Form):
         choices=[("", "Automatic"), *((it, it.capitalize()) for it in get_args(By))],
     )
     name = forms.CharField(
-        max_length=MAX_NAME, required=False, help_text="Left empty, it is named after what it measures."
+        max_length=MAX_NAME, required=False, help_text="Optional. By default it says what is measured."
     )
     definition: Indicator
 

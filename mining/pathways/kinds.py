@@ -9,6 +9,7 @@ from mining.pathways.report import conformance_sections, pathway_sections
 from mining.pathways.results.runs import ConformanceResults, PathwayResults
 from mining.pathways.services import conformance, discovery
 from mining.pathways.services.routes import route_of
+from mining.studies import menu
 from mining.studies.services.kinds import CaseFinding, StudyKind
 
 MAX_NAMED = 3
@@ -16,7 +17,7 @@ MAX_NAMED = 3
 
 def _finding(run: Run, case: Case, pathway: str, deviations: list[str], optimal: bool) -> CaseFinding:
     places = ("" if optimal else "up to ") + counted(len(deviations), "place")
-    text = f"Leaves {pathway} in {places}." if deviations else f"Follows {pathway}."
+    text = f"Departs from {pathway} in {places}." if deviations else f"Follows {pathway}."
     url = reverse("map:case", args=[run.job.hospital_id, run.pk, case.pseudonym])
     return CaseFinding(run, text, url, list(dict.fromkeys(deviations))[:MAX_NAMED])
 
@@ -27,6 +28,7 @@ class PathwayKind(StudyKind[discovery.PathwayStudy]):
     question = "What pathway do patients really follow?"
     explanation = "Draws the steps of care with their patients and waiting times, and compares groups on it."
     topic = "On the pathway"
+    menu_item = menu.PATHWAYS
     parameters = discovery.PathwayStudy
     results = PathwayResults
     text_columns = ("result",)
@@ -54,6 +56,7 @@ class ConformanceKind(StudyKind[conformance.ConformanceParameters]):
     question = "Where does care depart from our pathway?"
     explanation = "Checks every case against a pathway that the hospital has published."
     topic = "Against our pathway"
+    menu_item = menu.PATHWAYS
     parameters = conformance.ConformanceParameters
     results = ConformanceResults
     draws_map = True

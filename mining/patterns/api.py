@@ -34,7 +34,9 @@ class PatternOut(s.Serializer):
     pattern = s.CharField(source="text")
     words = s.CharField()
     stands_out = s.BooleanField()
-    finding = s.BooleanField(source="is_finding", help_text="It stands out, and nothing else explains it.")
+    finding = s.BooleanField(
+        source="is_finding", help_text="It is significant, and nothing else explains it."
+    )
     explained_by = s.CharField(allow_null=True, help_text="The pattern that explains it.")
     figures = s.SerializerMethodField(
         help_text="The CSV's columns. One that is infinite or undefined is null."

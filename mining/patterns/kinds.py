@@ -12,6 +12,7 @@ from mining.patterns.report.sections import pattern_sections
 from mining.patterns.results.runs import PatternResults
 from mining.patterns.services import case_patterns, questions, running
 from mining.patterns.services.log_studies import LogStudy, attributes_of, usual_threshold, with_group_frozen
+from mining.studies import menu
 from mining.studies.services.kinds import ParametersT, StudyKind
 
 
@@ -19,6 +20,7 @@ class PatternsKind(StudyKind[ParametersT]):
     """What studies of claims and of logs share: their results and their pages."""
 
     topic = "Patterns"
+    menu_item = menu.PATTERNS
     results = PatternResults
     form_template = "patterns/form.html"
     base_template = "patterns/base.html"

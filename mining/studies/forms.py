@@ -33,7 +33,7 @@ class StudyForm(ParametersForm):
         label="Name",
         max_length=MAX_NAME_LENGTH,
         required=False,
-        help_text="Left empty, it is named after its settings.",
+        help_text="Optional. By default it is named after its settings.",
     )
     cohort = forms.ChoiceField(required=False)
     level = forms.ChoiceField(required=False)
@@ -57,7 +57,7 @@ class StudyForm(ParametersForm):
             choices=choices,
             required=False,
             help_text=format_html(
-                'The cases to study, and how activities are grouped. <a href="{}">Make a cohort</a>.',
+                'To study only some of the cases. <a href="{}">Make a cohort</a>.',
                 reverse("cohort:new", args=[dataset.hospital_id, dataset.pk]),
             ),
         )

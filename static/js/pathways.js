@@ -56,11 +56,18 @@
     const parts = [...canvas.querySelectorAll("[data-part]")].filter((part) => kinds.includes(part.dataset.part.split("-")[0]));
     const select = (name) => parts.forEach((part) => (part.ariaPressed = String(part.dataset.part === name)));
     select(canvas.dataset.selected);
+    const panel = document.getElementById("panel");
+    const hint = [...panel.children];
+    panel.onclick = ({ target }) => {
+      if (!target.matches("[data-close-panel]")) return;
+      parts.find((part) => part.ariaPressed === "true")?.focus();
+      select(null);
+      panel.replaceChildren(...hint);
+    };
     for (const part of parts) {
       const open = async () => {
         select(part.dataset.part);
         await htmx.ajax("GET", canvas.dataset.panel.replace("PART", part.dataset.part), "#panel");
-        const panel = document.getElementById("panel");
         panel.scrollTop = panel.parentElement.scrollTop = 0;
         if (getComputedStyle(panel).position === "sticky") part.scrollIntoView({ block: "nearest" });
       };

@@ -72,7 +72,7 @@ def create_first_account(page, site):
 def invite(page, new_page, role, name=None):
     """Gives the page of the colleague, who has joined."""
     name = name or f"Test {role}"
-    follow(page, "People")
+    follow(page, "Admin")
     page.get_by_label("Email").fill(f"{name.replace(' ', '.')}@hospital.example")
     page.get_by_label(f"{role.capitalize()}:").check()
     press(page, "Make an invitation link")
@@ -100,7 +100,7 @@ def import_log(page, name, content):
 
 def run_study(page, title, dataset):
     """With the form's defaults."""
-    follow(page, "Studies")
+    follow(page, "Home")
     follow(page, "New study")
     page.get_by_role("region", name=title).get_by_role("link", name=f"Study {dataset}").click()
     press(page, "Run study")

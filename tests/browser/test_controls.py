@@ -8,19 +8,20 @@ from tests.browser.steps import RUN_MS, charts_drawn, follow, press, sign_in_to_
 
 
 def open_study(page, name):
-    follow(page, "Studies")
+    follow(page, "Home")
+    follow(page, "All studies")
     page.get_by_role("link", name=name).first.click()
     expect(page.get_by_role("navigation", name="Results")).to_be_visible(timeout=RUN_MS)
 
 
 def open_form(page, kind):
-    follow(page, "Studies")
+    follow(page, "Home")
     follow(page, "New study")
     page.locator(f"main a[href*='/{kind}/new/']").first.click()
 
 
 def leave_and_return(page):
-    follow(page, "Studies")
+    follow(page, "Data")
     page.go_back()
 
 

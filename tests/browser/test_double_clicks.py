@@ -34,7 +34,7 @@ def choose_password(page):
 
 def test_joining_setting_a_password_and_turning_on_two_factor(site, page, new_page):
     create_first_account(page, site)
-    follow(page, "People")
+    follow(page, "Admin")
     page.get_by_label("Email").fill("new@hospital.example")
     page.get_by_label("Physician:").check()
     click_twice(page, "Make an invitation link")

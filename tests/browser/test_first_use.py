@@ -68,7 +68,7 @@ def test_the_demo_opens_on_a_finished_study(demo_site, page):
     steps.sign_in_to_demo(page, demo_site, "physician")
     expect(page.get_by_text("synthetic, and describe no real patient")).to_be_visible()
     steps.picture(page, "home")
-    follow(page, "Studies")
+    follow(page, "Unusual care")
     follow(page, "Unusual care on the surgical ward")
     expect(page.locator("a.case").first).to_contain_text("S-")
     steps.charts_drawn(page)

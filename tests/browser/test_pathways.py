@@ -4,7 +4,7 @@ from tests.browser.steps import RUN_MS, charts_drawn, follow, picture, press, si
 
 
 def open_study(page, name):
-    follow(page, "Studies")
+    follow(page, "Pathways")
     follow(page, name)
     expect(page.get_by_role("navigation", name="Results")).to_be_visible(timeout=RUN_MS)
 

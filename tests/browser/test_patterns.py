@@ -27,8 +27,7 @@ def test_a_case_crossover_study_from_files_to_timelines(site, page, new_page):
         expect(page.get_by_role("cell", name=name)).to_be_visible()
 
     page = researcher
-    follow(page, "Studies")
-    follow(page, "New study")
+    follow(page, "Patterns")
     follow(page, "Study deliveries")
     outcome, exposure = (page.get_by_role("combobox", name=name) for name in ("Outcome", "Exposure"))
     outcome.fill("epilepsy")

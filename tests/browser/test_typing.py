@@ -231,4 +231,4 @@ def test_a_form_comes_back_after_signing_in_but_only_to_its_writer(screen, page,
         expect(page.get_by_role("heading", name="Typed before the session ended")).to_be_visible()
         page.on("dialog", lambda dialog: dialog.accept())
         page.get_by_role("button", name="Delete").click()
-        expect(page.get_by_role("heading", name="Pathways", exact=True)).to_be_visible()
+        expect(page.get_by_role("heading", name="Hospital pathways", exact=True)).to_be_visible()

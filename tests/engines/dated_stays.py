@@ -51,6 +51,17 @@ def stays(count, seed, dated=None, year=2024):
     return rows
 
 
+def same_day_prescriptions():
+    """Return timed stays, two in three of which have a prescription dated the day of arrival."""
+    rows = []
+    for case in range(30):
+        arrival = datetime(2024, 1, 1 + case, 9, tzinfo=ZoneInfo(ZONE))
+        hours = {"Arrival": 0, "Admission": 2, "Discharge": 100}
+        rows += [Row(f"c{case}", name, arrival + timedelta(hours=it)) for name, it in hours.items()]
+        rows += [Row(f"c{case}", "Prescription", arrival.date())] * bool(case % 3)
+    return rows
+
+
 def as_csv(rows):
     lines = (
         f"{it.case},{it.activity},{it.start.isoformat()},{it.end.isoformat() if it.end else ''}\n"

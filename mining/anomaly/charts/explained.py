@@ -25,7 +25,7 @@ def explained_timeline(
     names = list(dict.fromkeys(event.activity for event in events))
     kept = _rows_kept(names, anchors, usual) if reasons else set(names)
     shown = [event for event in events if event.activity in kept]
-    meaning = "Named in a reason, by its number" if reasons else "Not matched by the normal case"
+    meaning = "marks the events behind each reason" if reasons else "marks what the normal case lacks"
     chart, (place, _) = timeline_chart(shown, pointed or unmatched, meaning), time_axis_for(shown)
 
     # What is missing gets a row of its own, and a hollow mark where it was expected.
@@ -69,8 +69,8 @@ def explained_timeline(
         "◇ Missing, and expected about here"
         if any(it.activity != events[it.events[0]].activity for it in lacked if it.events)
         else "",
-        "The line is the wait" if late else "",
-        "Grey: when 8 in 10 of the patients with that activity first had it" if spans else "",
+        "The line shows the wait" if late else "",
+        "Grey bars show when 8 in 10 patients first have each activity" if spans else "",
         f"{len(names) - len(kept):,} rarer activities are left out" if len(kept) < len(names) else "",
     ]
     return replace(

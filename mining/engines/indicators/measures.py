@@ -268,7 +268,7 @@ class Stay(Measure):
 class Count(Measure):
     """The mean number of some events in a case."""
 
-    title, scale = "The number of events a patient", "count"
+    title, scale = "The number of events per patient", "count"
     unsettled = (Status.MEASURED,)
     kind: Literal["count"] = "count"
     events: EventFilter = parameter(..., "Events", "")

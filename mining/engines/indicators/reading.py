@@ -41,7 +41,7 @@ def read_chart(indicator: Indicator, series: Sequence[Period], by: By | None = N
     phases = control_chart(series, indicator.measure.scale, [day_number(it) for it in indicator.changes])
     judged = [it for it in phases if it.settled]
     if not judged:
-        why = "No period is complete yet." if series else "No patient counts in this indicator yet."
+        why = "No period is complete yet." if series else "No patient is included in this indicator yet."
         return Reading(phases, "unknown", why, "")
     trend, gist, sentence = _signal(indicator, judged[-1].settled, by) or _baseline(indicator, judged, by)
     return Reading(phases, trend, sentence, _on_target(indicator, judged[-1].settled, by), f"{gist}.")

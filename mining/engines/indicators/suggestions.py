@@ -102,7 +102,11 @@ def suggest(cases: CaseColumns, steps: Sequence[str], settings: ActivitySettings
             found.append(_suggestion(title, measure, "Of the patients whose stay has ended.", better="lower"))
         else:
             measure = {"kind": "share", "criteria": [{"kind": "event", "activities": [name]}]}
-            found.append(_suggestion(f"Patients with {name}", measure, "An outcome.", better="lower"))
+            found.append(
+                _suggestion(
+                    f"Patients with {name}", measure, "The share who had this outcome.", better="lower"
+                )
+            )
     if stay := np.median(cases.stays):
         measure = {"kind": "stay", "unit": "days" if stay >= DAY else "hours"}
         found.append(_suggestion("Length of stay", measure, "The median of each period."))
@@ -132,18 +136,20 @@ def _early_steps(cases: CaseColumns, names: Sequence[str]) -> list[Suggestion]:
             anchor = step
     if not anchor:
         return []
-    shortest = DAY if cases.dates and cases.dates.starts_on_date.mean() > 0.5 else HOUR if stay > DAY else 0
-    limits, found = np.array([it for it in LIMITS if it >= shortest]), []
+    found = []
     # A step that only some patients get is a decision, and so likelier to have a standard.
     for step in sorted(early, key=lambda it: (len(it.cases) >= NEARLY_ALL * cases.count, -len(it.cases))):
         both = (step.start != NEVER) & (anchor.start != NEVER)
         waits = step.start[both] - anchor.finish[both]
         if step is anchor or not len(waits) or (wait := np.median(waits)) <= 0:
             continue
+        # A date cannot tell whether a step came within hours.
+        in_days = (step.is_date | anchor.is_date)[both].mean() > 0.5
+        limits = np.array([it for it in LIMITS if it >= (DAY if in_days else HOUR if stay > DAY else 0)])
         limit = int(limits[np.abs(np.log(limits / wait)).argmin()])
         measure = time_limit([anchor.name], [step.name], limit, early="in_time", never="left_out")
         reason = (
-            "Of those who had both. The limit is a round one near the usual wait: change it to your standard."
+            "Among patients who had both. The limit is near your usual wait, so adjust it to your standard."
         )
         found.append(_suggestion("", measure, reason))
     return found[:MAX_STEPS]

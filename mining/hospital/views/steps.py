@@ -33,8 +33,7 @@ class NextStep:
 def steps_context(member: Member, newest: Sequence[Dataset]) -> dict[str, object]:
     """Return the context of hospital/steps.html."""
     blinded, own_actions = blinding.blinded_logs(member), actions.waiting_for(member)
-    reviewed = under_review.runs(member) if member.can(Permission.REVIEW) else []
-    runs = (run for run in reviewed if run.study.dataset_id not in blinded)
+    runs = _under_review(member, blinded)
     work = [
         *starmap(NextStep, monitor_steps(member)),
         *(_round_step(member, round) for round in _rounds_to_label(member)),
@@ -47,6 +46,18 @@ def steps_context(member: Member, newest: Sequence[Dataset]) -> dict[str, object
         "has_work": bool(own_actions) or any(step.url for step in work),
         "more_to_review": list(runs),  # Those that got no step of their own.
     }
+
+
+def review_steps(member: Member) -> list[NextStep]:
+    """Return the member's cases that wait for a verdict."""
+    blinded = blinding.blinded_logs(member)
+    steps = _reviews(member, _under_review(member, blinded), is_blinded=bool(blinded))
+    return [step for step in steps if step.url]
+
+
+def _under_review(member: Member, blinded: set[int]) -> Iterator[Run]:
+    reviewed = under_review.runs(member) if member.can(Permission.REVIEW) else []
+    return (run for run in reviewed if run.study.dataset_id not in blinded)
 
 
 def _here(member: Member, route: str, *arguments: object) -> str:
@@ -77,8 +88,8 @@ def _reviews(member: Member, runs: Iterator[Run], *, is_blinded: bool) -> Iterat
     waiting = list(islice(((run, count) for run, count in queues if count), MAX_QUEUES))
     for run, count in waiting:
         among = f", among “{run.cohort['name']}”" if run.cohort else ""
-        why = "stood out, or meets a review rule," if run.study.dataset.review_rules.exists() else "stood out"
-        text = f"Their care {why} in {run.study.dataset}{among}."
+        or_rule = ", or meets a review rule" * run.study.dataset.review_rules.exists()
+        text = f"In {run.study.dataset}{among}. Their care was unusual{or_rule}."
         yield NextStep(
             f"{counted(count, 'case')} to review",
             text,
@@ -99,8 +110,8 @@ def _other_steps(member: Member, newest: Sequence[Dataset]) -> Iterator[NextStep
     elif not newest and not member.can(Permission.MANAGE_DATA):
         yield NextStep("No data yet", "Indicators and cases appear here once an admin has uploaded a log.")
     if member.can(Permission.MANAGE_DATA):
-        text = "A CSV, Excel or XES file with a row for each event: the case, the activity and the time."
-        yield NextStep("Bring in an event log", text, "Upload a log", _here(member, "new_upload", "log"))
+        text = "An event log, or the hospital’s own tables, such as admissions, results and prescriptions."
+        yield NextStep("Bring in your data", text, "Upload a log", _here(member, "new_upload", "log"))
     if member.can(Permission.MANAGE_MEMBERS) and member.hospital.members.count() == 1:
         text = "Each gets a link, and the roles that you choose."
         yield NextStep("Invite colleagues", text, "Invite", _here(member, "people"))

@@ -61,6 +61,6 @@ def delays_of(analysis: Analysis) -> Delays | None:
     longer = "" if rule else f"The misses took {words.duration(extra)} longer on average. "
     part = f"{steps[0].share:.0%}" if steps[0].share < 1 else "all"
     sentence = (
-        f"{longer}Of the extra time in the misses, {part} passed while their next step was {steps[0].title}."
+        f"{longer}Of the extra time that the misses took, {part} was spent waiting for {steps[0].title}."
     )
     return Delays(sentence, steps)

@@ -114,15 +114,15 @@ class Analysis:
 
     @property
     def overall(self) -> Rate:
-        return self.rate(0, "All who count", len(self.found.rows), int(self.found.is_miss.sum()))
+        return self.rate(0, "All included patients", len(self.found.rows), int(self.found.is_miss.sum()))
 
     @property
     def meaning(self) -> str:
         """Say who is a miss."""
         it = self.definition
         if it.measure.scale == "share":
-            verb = "is not true" if it.direction > 0 else "is true"
-            return f"A miss is a patient for whom this {verb}: {it.measure.describe(self.visibility)}."
+            verb = "does not meet this standard" if it.direction > 0 else "has this outcome"
+            return f"A miss is a patient who {verb}: {it.measure.describe(self.visibility)}."
         if it.goal is None:
             end = "lowest" if it.direction > 0 else "highest"
             return f"There is no target, so a miss is a patient in the {end} 25%."
@@ -132,9 +132,9 @@ class Analysis:
     @property
     def sentence(self) -> str:
         if not len(self.found.rows):
-            return "No patient counts in this indicator yet."
+            return "No patient is included in this indicator yet."
         if self.overall.text == HIDDEN:
-            return "Too few patients count for their drivers to be shown."
+            return "Too few patients are included for their drivers to be shown."
         missed = f"{self.overall.text[0].upper()}{self.overall.text[1:]} patients are misses."
         if not self.tested:
             return f"{missed} There are too few misses, or too few others, to look for drivers."

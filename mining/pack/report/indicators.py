@@ -60,7 +60,7 @@ def indicator_sections(pack: Pack) -> list[Section]:
     unshared = set(pack.log.version.vocabulary.attributes).difference(pack.log.shared_attributes)
     if unshared and sections:
         untried = words.counted(len(unshared), "unshared attribute")
-        notes.append(f"Drivers were not sought among {untried}. An admin can share attributes.")
+        notes.append(f"The search for drivers left out {untried}. An admin can share them.")
     if not every:
         notes.append("This log has no indicator yet. Add some under Indicators.")
     header = ["Indicator", str(pack.span), str(pack.span.moved(-1)), "What its chart shows"]

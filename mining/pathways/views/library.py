@@ -20,12 +20,15 @@ from mining.pathways.forms.names import NamesForm
 from mining.pathways.forms.studies import NewPathwayForm, SimulationForm
 from mining.pathways.lookups import pathway_or_404, version_or_404
 from mining.pathways.services import library, names
+from mining.studies import menu
 from mining.studies.services import studies
+from mining.studies.views.listing import studies_under
 
 
 @member_view(Permission.SEE_RESULTS)
 def pathway_list(request: HttpRequest, member: Member) -> HttpResponse:
-    return render(request, "pathway/list.html", {"pathways": library.pathways_of(member)})
+    context = studies_under(member, menu.PATHWAYS) | {"pathways": library.pathways_of(member)}
+    return render(request, "pathway/list.html", context)
 
 
 @member_view(Permission.DESIGN_PATHWAYS)

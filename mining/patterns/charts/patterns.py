@@ -54,7 +54,7 @@ def forest_plot(patterns: Sequence[Pattern], *, against_controls: bool = False) 
         }
 
     traces = [
-        trace("Stands out from chance", main, True, ORANGE, "diamond"),
+        trace("Statistically significant", main, True, ORANGE, "diamond"),
         trace("Could be chance", main, False, BLUE, "square"),
     ]
     if has_second:
@@ -137,7 +137,7 @@ def flow_diagram(patterns: Sequence[Pattern], noun: str) -> Chart:
         title="Flow of the patterns",
         caption=f"A ribbon is one pattern, from its first step on the left, as wide as its {noun}s. "
         f"A {noun} can be in several, so widths do not add up."
-        + " Orange ribbons stand out from chance; the table marks them ◆."
+        + " Orange ribbons are statistically significant; the table marks them ◆."
         * any(pattern.stands_out for pattern in patterns),
         traces=[sankey],
         table={"pattern": [p.words for p in patterns], f"{noun}s": [p.patients for p in patterns]},

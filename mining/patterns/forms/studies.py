@@ -255,7 +255,7 @@ class PatternFilters(FilterForm):
     text = forms.CharField(label="Containing", required=False, max_length=200)
     length = forms.IntegerField(label="Length", required=False, min_value=1, max_value=12)
     show = forms.ChoiceField(
-        required=False, choices=[("", "All patterns"), ("standing_out", "Those that stand out")]
+        required=False, choices=[("", "All patterns"), ("standing_out", "Significant ones")]
     )
     order = forms.ChoiceField(label="Sort by", required=False)
 

@@ -33,7 +33,7 @@ def findings_sections(results: PatternResults, disclosure: Disclosure) -> list[S
     findings = [it for it in results.findings if it.patients > disclosure.limit]
     findings.sort(key=lambda it: (-disclosure.rounded(it.patients), it.words))
     paragraphs = (
-        [] if summary.count else ["There is no finding: no pattern stands out and adds to its parts."]
+        [] if summary.count else ["There is no finding: no pattern is significant and adds to its parts."]
     )
     if summary.never_stopped:
         drugs = counted(summary.never_stopped, "drug")

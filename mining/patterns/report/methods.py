@@ -15,7 +15,7 @@ from mining.patterns.results.runs import PatternResults
 from mining.studies.sections import Section
 
 _A_FINDING = (
-    " A finding stands out (adjusted p under 0.05, odds ratio above 1), and adds to its parts and to "
+    " A finding is significant (adjusted p under 0.05, odds ratio above 1), and adds to its parts and to "
     "stronger findings."
 )
 

@@ -97,7 +97,7 @@ def _compared(rows: NDArray[np.int64], results: PatternResults, disclosure: Disc
     if is_matched:
         ratios = ["Crude odds ratio", ratios[1], "Matched odds ratio", "95% interval"]
         charts = [replace(it, title=f"{it.title}, within matched sets") for it in charts]
-    header = ["Pattern", *pair.values(), *ratios, "Stands out"]
+    header = ["Pattern", *pair.values(), *ratios, "Significant"]
     return Section("Patterns", [paragraph], facts, charts, header=header, rows=table)
 
 

@@ -83,7 +83,7 @@ def headline(
     unjudged = f" {counted(count, 'drug')} that hardly anyone stops could not be judged." * bool(count)
     if len(assessment.explainers):
         return (
-            f"No finding among the patterns asked for. What stands out before “{outcome}” is explained by "
-            f"{in_words(assessment.explainers[0])} alone.{unjudged}"
+            f"No finding among the patterns asked for. What is significant before “{outcome}” is "
+            f"explained by {in_words(assessment.explainers[0])} alone.{unjudged}"
         )
-    return f"No finding before “{outcome}”: no pattern stands out from chance.{unjudged}"
+    return f"No finding before “{outcome}”: no pattern is statistically significant.{unjudged}"

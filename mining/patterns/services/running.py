@@ -197,5 +197,5 @@ def _headline(
         strongest = named("The strongest", int(np.argmax(formatting.stands_out(columns)[: len(listed)])))
         text = f"{standing_out:,} of {patterns} {verb} out from chance.{strongest}"
     else:
-        text = f"{patterns}, and none stands out from chance."
+        text = f"{patterns}, and none is statistically significant."
     return text

@@ -15,6 +15,7 @@ from mining.engines.stats.disclosure import Disclosure
 from mining.jobs.services.jobs import Save
 from mining.models.datasets import Case, Dataset, Trace
 from mining.models.studies import Run
+from mining.studies import menu
 from mining.studies.results import Computed, Results
 from mining.studies.sections import Section
 
@@ -42,6 +43,7 @@ class StudyKind(ABC, Generic[ParametersT]):
     question: str
     explanation: str  # What it gives, in a line.
     topic: str  # Heads its findings on a case's page.
+    menu_item = menu.ALL_STUDIES  # Where its studies are listed and started.
     dataset_kind = Dataset.Kind.LOG
     is_standard = False  # Whether it is among the studies that a new log is offered, with its defaults.
     can_be_refreshed = False  # Whether an admin may have it run again whenever its log changes.

@@ -4,12 +4,15 @@ from typing import Any
 
 from django import template
 from django.template import Context
+from django.utils.html import format_html
 
 from mining.cases.services import blinding, cases
 from mining.cases.services.recorded import recorded_trace
 from mining.models.datasets import Case, Trace
+from mining.studies import menu
 from mining.studies.services import studies
-from mining.web.templatetags.pages import here
+from mining.studies.services.kinds import STUDY_KINDS
+from mining.web.templatetags.pages import here, section
 
 register = template.Library()
 
@@ -18,6 +21,29 @@ register = template.Library()
 def blinded_logs(context: Context) -> set[int]:
     """Return the keys of the logs whose findings are hidden from the member, who is labelling them."""
     return blinding.blinded_logs(context["member"])
+
+
+@register.simple_tag(takes_context=True)
+def study_crumb(context: Context) -> str:
+    """Link to the page that lists the page's study."""
+    item = _menu_item(context)
+    return format_html('<a href="{}">{}</a>', here(context, item.route), item.label)
+
+
+@register.inclusion_tag("studies/menu.html", takes_context=True)
+def study_menu(context: Context) -> dict[str, Any]:
+    """Show the main menu's items for studies. Each stays current on the pages of its studies."""
+    current = _menu_item(context)
+    items = [menu.UNUSUAL_CARE, menu.PATHWAYS, menu.PATTERNS]
+    return {"tabs": [section(context, *it) | ({"current": True} if it == current else {}) for it in items]}
+
+
+def _menu_item(context: Context) -> menu.MenuItem:
+    """Return the item of the page's `run`, or of the `kind` of study that its form starts."""
+    if not context["request"].path.startswith(here(context, "studies")):
+        return menu.ALL_STUDIES
+    kind = STUDY_KINDS[run.study.kind] if (run := context.get("run")) else context.get("kind")
+    return kind.menu_item if kind else menu.ALL_STUDIES
 
 
 @register.inclusion_tag("studies/case_tabs.html", takes_context=True)

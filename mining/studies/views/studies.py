@@ -10,13 +10,13 @@ from careweb.accounts.models import Member
 from careweb.accounts.roles import Permission
 from mining.cases.services import attrition
 from mining.datasets.lookups import dataset_or_404
-from mining.datasets.services import datasets
 from mining.models.datasets import Dataset
 from mining.models.studies import Run
 from mining.studies.hooks import dataset_context
 from mining.studies.lookups import results_or_404, run_even_if_hidden, run_or_404
 from mining.studies.services import studies
 from mining.studies.services.kinds import STUDY_KINDS
+from mining.studies.views import listing
 
 
 @member_view(Permission.SEE_RESULTS)
@@ -26,15 +26,10 @@ def study_list(request: HttpRequest, member: Member) -> HttpResponse:
 
 @member_view(Permission.RUN_STUDIES)
 def choose(request: HttpRequest, member: Member) -> HttpResponse:
-    everything = list(datasets.datasets_of(member).defer("current__summary"))
+    everything = listing.all_datasets(member)
     only = [dataset for dataset in everything if str(dataset.pk) == request.GET.get("dataset")]
-    choices = [
-        (kind, [dataset for dataset in only or everything if dataset.kind == kind.dataset_kind])
-        for kind in STUDY_KINDS.values()
-        if not only or only[0].kind == kind.dataset_kind
-    ]
-    logs = [dataset for dataset in only or everything if dataset.kind == Dataset.Kind.LOG]
-    return render(request, "studies/choose.html", {"choices": choices, "logs": logs})
+    kinds = [name for name, kind in STUDY_KINDS.items() if not only or only[0].kind == kind.dataset_kind]
+    return render(request, "studies/choose.html", listing.choices(kinds, only or everything))
 
 
 @member_view(Permission.SEE_RESULTS)
@@ -71,7 +66,7 @@ def delete(request: HttpRequest, member: Member, run: int) -> HttpResponse:
     message = f"Deleted “{study}”."
     studies.delete_study(actor=member, study=study)
     messages.success(request, message)
-    return redirect("studies", member.hospital_id)
+    return redirect(STUDY_KINDS[study.kind].menu_item.route, member.hospital_id)
 
 
 def _frozen(member: Member, run: Run) -> dict[str, object]:

@@ -45,10 +45,10 @@ def tab(context: Context, label: str, route: str, *arguments: object, also: str 
 
 
 @register.inclusion_tag("components/tab.html", takes_context=True)
-def section(context: Context, label: str, route: str) -> dict[str, Any]:
-    """Show a tab that stays current on the pages below its own."""
-    url = here(context, route)
-    return {"label": label, "url": url, "current": context["request"].path.startswith(url)}
+def section(context: Context, label: str, route: str, also: str = "") -> dict[str, Any]:
+    """Show a tab that stays current on the pages below its own, and below those of the routes in `also`."""
+    urls = tuple(here(context, it) for it in [route, *also.split()])
+    return {"label": label, "url": urls[0], "current": context["request"].path.startswith(urls)}
 
 
 @register.filter(expects_localtime=True)
@@ -62,6 +62,13 @@ def moment(at: date | datetime | None) -> str:
 def duration(microseconds: float | None, version: Version | None = None) -> str:
     """Format a duration; if it comes from a `version` of a log, only as finely as that was recorded."""
     return "–" if microseconds is None else (version or words).duration(microseconds)
+
+
+@register.filter
+def is_figure(cell: object) -> bool:
+    """Tell whether a table's cell belongs on one line, as "70 of 180 (35–42%)" does."""
+    text = str(cell)
+    return len(text) < (32 if text[:1].isdigit() else 12)
 
 
 @register.filter

@@ -93,7 +93,7 @@ STEADY = [40, 44, 37, 42, 36, 41] * 2
         ),
         ([*STEADY, 44, 42], {"changes": ["2021-01-10"]}, "steady", "No clear difference since the change"),
         (STEADY[:2], {}, "unknown", "It is 42% so far. There are too few months"),
-        ([], {}, "unknown", "No patient counts"),
+        ([], {}, "unknown", "No patient is included"),
     ],
 )
 def test_the_sentence_says_what_the_chart_shows(successes, settings, trend, text):

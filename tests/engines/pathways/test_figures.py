@@ -162,7 +162,17 @@ def test_a_step_that_shares_its_activity_counts_nobody_whom_its_title_would_beli
     assert (pathway.title(5), usage.at_step(5).patients.tolist()) == ("test (after ward)", [0])
     optional = pathway_of("start > a; a > test1; a > ward; test1 > ward; ward > test2; test2 > z; z > end")
     assert Usage(align(optional, log_of("a test z"))).at_step(3).patients.tolist() == [0]
-    assert said(pathway, "a test ward z") == ["test recorded, but missing at another point"]
+    assert said(pathway, "a test ward z") == ["Skipped test once, but had it at another time"]
+
+
+def test_a_skipped_choice_names_every_step_that_would_have_done():
+    ends = "start > a; a > home; a > ward; a > death; home > end; ward > end; death > end"
+    pathway = pathway_of(f"{ends}; home > back; back > end; a > scan; scan > home")
+    assert said(pathway, "a") == ["Had none of death, home, ward"]
+    assert said(pathway, "a back") == ["Skipped home"]
+    assert said(pathway_of("start > a; a > b; a > c; b > z; c > z; z > end"), "a z") == [
+        "Had neither b nor c"
+    ]
 
 
 @pytest.mark.parametrize("pathway", [PROTOCOL, pathway_of("start > triage; triage > lactate; lactate > end")])

@@ -33,7 +33,7 @@ def test_only_time_within_the_stay_is_ranked_and_each_wait_lists_its_patients(wa
     assert sum(hours for *_, hours in waits) == 13 + 32 + 7
 
     page = client.get(ward.url("timing:waits", run.pk))
-    assert "Ward → Release holds 76.9% of all time in the stay" in page.text
+    assert "Ward → Release takes 76.9% of all time in the stay" in page.text
     listed = client.get(ward.url("timing:wait", run.pk, *page.context["waits"][0][2:])).context["page"]
     through_api = api("get", "wait_patients", run.pk, origin="Ward", end="Release")["results"]
     assert [(it["case"], it["times"]) for it in through_api] == [

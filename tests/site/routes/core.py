@@ -57,6 +57,8 @@ def expectations(ward):
         "case:list": Expect(EVERY_ROLE, [log], shows_patients=True),
         "case:page": Expect(EVERY_ROLE, [log, ward.log.cases.first().pseudonym], shows_patients=True),
         "studies": Expect(EVERY_ROLE),
+        "unusual_care": Expect(EVERY_ROLE),
+        "pattern_studies": Expect(EVERY_ROLE),
         "refresh_studies": action(ADMIN, [log], {"studies": run.study_id}),
         "choose_study": Expect(RESEARCHER),
         "run": Expect(EVERY_ROLE, [run.pk], get=302),

@@ -24,7 +24,7 @@ from mining.engines.logs.event_log import EventLog
 from mining.models.datasets import Dataset, Version
 
 KEY = "activities"
-PROPOSED = "Careweb worked out what the activities mean."
+PROPOSED = "Careweb has guessed these settings from the data."
 
 
 def settings_of(version: Version) -> ActivitySettings:

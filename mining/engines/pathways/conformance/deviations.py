@@ -11,7 +11,8 @@ from mining.engines import words
 from mining.engines.pathways.conformance.alignment import Alignments
 from mining.engines.pathways.conformance.decisions import Decisions, decisions, ways_on
 from mining.engines.pathways.conformance.limits import LATE, delays
-from mining.engines.pathways.model import END, START
+from mining.engines.pathways.machine import Move
+from mining.engines.pathways.model import END, START, Pathway
 
 Kind = Literal["skipped", "extra", "moved", "wrong branch", "late"]
 
@@ -25,20 +26,23 @@ class Deviation(NamedTuple):
     same_day: bool = False  # Whether a date leaves it unknown that `other` came before.
     had_it: bool = False  # Of a skipped step: the case has its activity, at other points of the pathway.
     no_result: bool = False  # Of a wrong branch: the test has no result to call for any branch.
+    alternatives: tuple[str, ...] = ()  # Of a skipped step: the others that would have done as well.
 
     @property
     def activities(self) -> list[str]:
         """Return the activities that it is about. An extra event's place is no part of that."""
-        return [self.activity, self.other] if self.kind == "wrong branch" else [self.activity]
+        return [self.activity, *([self.other] if self.kind == "wrong branch" else self.alternatives)]
 
     def __str__(self) -> str:
+        if len(self.alternatives) == 1:
+            return f"Had neither {self.activity} nor {self.alternatives[0]}"
+        if self.alternatives:
+            return f"Had none of {', '.join(self.activities)}"
         place = (
             f"{'on the day of' if self.same_day else 'after'} {self.other}" if self.other else "at the start"
         )
         return {
-            "skipped": f"{self.activity} recorded, but missing at another point"
-            if self.had_it
-            else f"Skipped {self.activity}",
+            "skipped": f"Skipped {self.activity}" + " once, but had it at another time" * self.had_it,
             "extra": f"Extra {self.activity} {place}",
             "moved": f"{self.activity} out of order, {place}",
             "wrong branch": f"No result of {self.activity} recorded: went on to {self.other}"
@@ -164,7 +168,29 @@ def _departures(
         kind, activity, other, *_ = entry[1].deviation
         if kind == "wrong branch" and (not found or judged.get((case, activity), other) == other):
             found.append(entry)
-    return [occurrence for _, occurrence in sorted(found, key=lambda entry: entry[0])]
+    route = [alignments.moves[number] for number in alignments.move[part].tolist()]
+    return [_with_alternatives(pathway, route, had, it) for _, it in sorted(found, key=lambda it: it[0])]
+
+
+def _with_alternatives(pathway: Pathway, route: list[Move], had: set[str], it: Occurrence) -> Occurrence:
+    """Name every step of a free choice that was skipped, since the alignment took any one of them."""
+    nodes = [move.node for move in route]
+    if it.deviation.kind != "skipped" or it.step not in nodes:
+        return it
+    at, ahead = nodes.index(it.step), pathway.neighbours(it.step, ahead=True)
+    then = next((node for node in nodes[at + 1 :] if node in ahead), END)
+    entered = [pathway.transitions[index] for index in route[at].fired]
+    choice = [
+        way.targets[0]
+        for taken in entered
+        if taken.targets == (it.step,)
+        for way in map(pathway.transitions.__getitem__, pathway.leaving[taken.source_nodes[0]])
+        if way.sources == taken.sources and len(way.targets) == 1 and pathway.nodes[way.targets[0]].activity
+    ]
+    names = sorted({pathway.name(step) for step in choice if then in pathway.neighbours(step, ahead=True)})
+    if len(names) < 2 or had.intersection(names):
+        return it
+    return it._replace(deviation=Deviation("skipped", names[0], alternatives=tuple(names[1:])))
 
 
 def _broken_guard(

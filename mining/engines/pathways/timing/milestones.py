@@ -108,9 +108,16 @@ def order_titles(step: FirstTimes, other: FirstTimes) -> list[str]:
 
 
 def milestones(cases: CaseColumns, steps: Sequence[str]) -> list[FirstTimes]:
-    """Return those of the steps that anyone had, in the order of their median times."""
-    found = [first for step in steps if len((first := FirstTimes.of(cases, step)).cases)]
-    return sorted(found, key=lambda it: (it.quantiles[1], it.times.mean(), it.name))
+    """Return those of the steps that anyone had, in the order of their median times.
+
+    A step that has only a date comes after the timed steps of that day.
+    """
+
+    def place(step: FirstTimes) -> tuple[float, float, str]:
+        latest = step.times + (DAY - 1) * step.is_date[step.cases]
+        return float(np.median(latest)), float(latest.mean()), step.name
+
+    return sorted((it for step in steps if len((it := FirstTimes.of(cases, step)).cases)), key=place)
 
 
 def quantiles(times: Integers, in_days: Mask, shares: Sequence[float]) -> list[float]:

@@ -39,7 +39,7 @@ class FileRole:
 ROLES = {
     "deliveries": FileRole(
         "Drug deliveries",
-        "A row a delivery: patient, date, drug code and, if known, quantity and days’ supply.",
+        "One row for each delivery: patient, date, drug code and, if known, quantity and days’ supply.",
         {
             "patient": _PATIENT,
             "date": names_in(
@@ -60,8 +60,8 @@ ROLES = {
     ),
     "diagnoses": FileRole(
         "Diagnoses",
-        "A row a diagnosis: patient, date and code. If it has a stay in place of a date, as in MIMIC, "
-        "give the table of stays together with it.",
+        "One row for each diagnosis: patient, date and code. If rows name a stay and have no date, "
+        "as in MIMIC, upload the table of stays with it.",
         {
             "patient": _PATIENT,
             "date": names_in(
@@ -97,7 +97,7 @@ ROLES = {
     ),
     "patients": FileRole(
         "Patients",
-        "A row a patient, with date or year of birth, sex, or both. Researchers can then select by them.",
+        "One row for each patient, with birth date or year, sex, or both. Studies can then select by them.",
         {"patient": _PATIENT},
         {
             "born": names_in(
@@ -109,7 +109,7 @@ ROLES = {
     ),
     "stays": FileRole(
         "Hospital stays",
-        "A row a stay: patient, admission and discharge. With a setting, only inpatient rows count.",
+        "One row for each stay: patient, admission, discharge. Rows marked as not inpatient are left out.",
         {
             "patient": _PATIENT,
             "admission": names_in(
@@ -122,7 +122,7 @@ ROLES = {
     ),
     "drugs": FileRole(
         "Drug table",
-        "A row a drug code: ATC class, speciality group, generic (1 or 0), and perhaps ingredient, "
+        "One row for each drug code: ATC class, speciality group, generic (1 or 0), and perhaps ingredient, "
         "strength, units and name. The French tables CIS_CIP, CIS_GENER and CIS_MITM are read as they come.",
         {"drug": _DRUG[:-2]},
         {
