@@ -51,14 +51,14 @@ def stays(count, seed, dated=None, year=2024):
     return rows
 
 
-def same_day_prescriptions():
-    """Return timed stays, two in three of which have a prescription dated the day of arrival."""
+def dated_prescriptions(days):
+    """Return timed stays, two in three of which have a prescription dated `days` after arrival."""
     rows = []
     for case in range(30):
         arrival = datetime(2024, 1, 1 + case, 9, tzinfo=ZoneInfo(ZONE))
         hours = {"Arrival": 0, "Admission": 2, "Discharge": 100}
         rows += [Row(f"c{case}", name, arrival + timedelta(hours=it)) for name, it in hours.items()]
-        rows += [Row(f"c{case}", "Prescription", arrival.date())] * bool(case % 3)
+        rows += [Row(f"c{case}", "Prescription", arrival.date() + timedelta(days))] * bool(case % 3)
     return rows
 
 

@@ -87,9 +87,9 @@ def _reviews(member: Member, runs: Iterator[Run], *, is_blinded: bool) -> Iterat
     queues = ((run, Queue(run).count_waiting(member)) for run in runs)
     waiting = list(islice(((run, count) for run, count in queues if count), MAX_QUEUES))
     for run, count in waiting:
-        among = f", among “{run.cohort['name']}”" if run.cohort else ""
+        among = f", among “{run.cohort['name']}”," if run.cohort else ""
         or_rule = ", or meets a review rule" * run.study.dataset.review_rules.exists()
-        text = f"In {run.study.dataset}{among}. Their care was unusual{or_rule}."
+        text = f"Patients in {run.study.dataset}{among} whose care was unusual{or_rule}."
         yield NextStep(
             f"{counted(count, 'case')} to review",
             text,

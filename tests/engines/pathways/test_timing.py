@@ -99,6 +99,6 @@ def test_a_log_of_dates_waits_whole_days(tmp_path):
 
 
 def test_a_step_with_only_a_date_is_listed_after_the_timed_steps_of_its_day(tmp_path):
-    cases = LogCases(dated_stays.log_of(dated_stays.same_day_prescriptions(), tmp_path), dated_stays.ZONE)
+    cases = LogCases(dated_stays.log_of(dated_stays.dated_prescriptions(0), tmp_path), dated_stays.ZONE)
     steps = milestones(cases, ["Prescription", "Discharge", "Admission", "Arrival"])
     assert [it.name for it in steps] == ["Arrival", "Admission", "Prescription", "Discharge"]

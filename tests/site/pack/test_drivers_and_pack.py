@@ -120,7 +120,7 @@ def test_researchers_get_shared_attributes_and_no_exact_count(ward, indicator):
 def test_every_kind_of_indicator_has_a_page_and_a_place_in_the_pack(ward, indicator):
     client, measures = client_of(ward.admin), {"time": PAIR, "stay": {}, "volume": {}}
     measures["count"] = {"events": {"activities": ["Blood"]}}
-    expected = {"time": "next step was “Blood”", "volume": "has no misses"}
+    expected = {"time": "waiting for “Blood”", "volume": "has no misses"}
     for kind, more in measures.items():
         pk = add_indicator(ward, indicator.dataset, kind, kind=kind, **more).pk
         assert expected.get(kind, "too few misses") in client.get(ward.url("indicator:drivers", pk)).text

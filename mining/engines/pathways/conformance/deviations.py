@@ -179,14 +179,13 @@ def _with_alternatives(pathway: Pathway, route: list[Move], had: set[str], it: O
         return it
     at, ahead = nodes.index(it.step), pathway.neighbours(it.step, ahead=True)
     then = next((node for node in nodes[at + 1 :] if node in ahead), END)
-    entered = [pathway.transitions[index] for index in route[at].fired]
-    choice = [
-        way.targets[0]
-        for taken in entered
-        if taken.targets == (it.step,)
-        for way in map(pathway.transitions.__getitem__, pathway.leaving[taken.source_nodes[0]])
-        if way.sources == taken.sources and len(way.targets) == 1 and pathway.nodes[way.targets[0]].activity
-    ]
+    fired = (pathway.transitions[index] for move in route[at::-1] for index in move.fired)
+    taken = next((way for way in fired if it.step in way.targets), None)
+    if not taken or len(taken.targets) > 1:
+        return it
+    ways = (pathway.transitions[index] for index in pathway.leaving[taken.source_nodes[0]])
+    targets = [way.targets[0] for way in ways if way.sources == taken.sources and len(way.targets) == 1]
+    choice = [node for node in targets if pathway.nodes[node].activity]
     names = sorted({pathway.name(step) for step in choice if then in pathway.neighbours(step, ahead=True)})
     if len(names) < 2 or had.intersection(names):
         return it
