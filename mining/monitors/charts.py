@@ -15,7 +15,7 @@ from mining.web.charts import Chart, cases_chart
 
 def patient_timeline(events: Sequence[ShownEvent], marked: Collection[int], now: datetime) -> Chart:
     """Return the patient's timeline, with the future shaded if an event lies in it."""
-    chart = timeline_chart(events, marked, "Has an alert")
+    chart = timeline_chart(events, marked, "marks an event with an alert")
     first, last = as_instant(events[0].at), as_instant(events[-1].at)
     if not (first and last and last > now):
         return chart
