@@ -48,7 +48,7 @@ def find_free_text(log: EventLog, columns: Sequence[str] = COLUMNS) -> dict[str,
         measurements = long_measurements(log, values)
         codes = set() if measurements is None else {HAS_RECORD_NUMBERS, *measurements}
         codes.update(_codes(log, values, codes))
-        if measurements is not None and codes.issuperset(filter(_LONG_NUMBER.search, values.names)):
+        if measurements is not None and all(it in codes for it in values.names if _LONG_NUMBER.search(it)):
             codes.remove(HAS_RECORD_NUMBERS)  # Several cases share each, so they are codes.
         if any(is_free_text(name, codes) for name in values.names):
             found[column] = sorted(codes)

@@ -104,7 +104,7 @@ def test_a_typed_guard_does_not_stand_in_the_way_of_adopting(ward):
 
 
 def upgrade():
-    import_module("mining.migrations.0037_free_text_out_of_pathways").hide_free_text(apps, None)
+    import_module("mining.migrations.0038_free_text_out_of_pathways").hide_free_text(apps, None)
 
 
 @pytest.mark.parametrize("keeps_log", [True, False])

@@ -11,7 +11,7 @@ class Migration(migrations.Migration):
 
     dependencies = [
         ('accounts', '0003_two_factor'),
-        ('mining', '0035_rows_without_foreign_keys'),
+        ('mining', '0036_carried_over'),
     ]
 
     operations = [

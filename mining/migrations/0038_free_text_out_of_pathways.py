@@ -74,6 +74,6 @@ def hide_free_text(apps, schema_editor):
 
 
 class Migration(migrations.Migration):
-    dependencies = [("mining", "0036_deleted_studies_and_hospitals")]
+    dependencies = [("mining", "0037_deleted_studies_and_hospitals")]
 
     operations = [migrations.RunPython(hide_free_text, migrations.RunPython.noop)]
