@@ -18,4 +18,5 @@ def run(args: argparse.Namespace) -> None:
     if not (CHECKOUT / "tests" / "conftest.py").exists() or not find_spec("pytest"):
         raise Refusal("The tests are not part of an installed package. Use ./run test in a checkout.")
     os.chdir(CHECKOUT)
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Its idle threads spin, and the cores are all in use.
     os.execv(sys.executable, [sys.executable, "-m", "pytest", *(args.arguments or ["-n", "auto"])])

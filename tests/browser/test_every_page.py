@@ -38,7 +38,8 @@ def one_of_each(page, site):
 
 
 def faults_of(page):
-    violations = AXE.run(page, options={"reporter": "no-passes"}).response["violations"]
+    only_violations = {"reporter": "no-passes", "resultTypes": ["violations"]}
+    violations = AXE.run(page, options=only_violations).response["violations"]
     faults = [
         f"{it['id']}: {it['nodes'][0]['html'][:120]}"
         for it in violations
