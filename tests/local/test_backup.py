@@ -69,7 +69,7 @@ def refusal(*arguments, **environment):
     return done.stderr
 
 
-def test_to_an_outside_database(original, outside, tmp_path):
+def test_to_an_outside_database_which_then_holds_the_messages_too(original, outside, tmp_path):
     url = outside("moved")
     assert careweb("restore", original.backup, "--data", tmp_path, DATABASE_URL=url).returncode == 0
     assert everything_in(url) == original.everything
@@ -81,6 +81,8 @@ def test_to_an_outside_database(original, outside, tmp_path):
         original.person.url = site.url
         assert original.person.get(f"{original.results}export/").content == original.ranking
         assert original.person.import_log("Another", log_file(20)) == 2
+        assert site.sql("SELECT is_called FROM pgmq.q_quick_msg_id_seq") == [(True,)]
+        assert not (tmp_path / "postgres").exists()
         with pytest.raises(psycopg.IntegrityError, match="append-only"):
             site.sql("DELETE FROM audit_entry")
 

@@ -44,33 +44,10 @@ def redis_url(tmp_path, outside_url):
             server.terminate()
 
 
-def test_an_outside_database_holds_the_data_and_the_messages(tmp_path, outside_url):
-    with Site(tmp_path, program=FEW_WORKERS, DATABASE_URL=outside_url) as site:
-        [job] = create_jobs(site)
-        send(site, studies=[job])
-        assert is_taken_up(site, job)
-        assert not (tmp_path / "postgres").exists()
-    with psycopg.connect(outside_url) as database:
-        assert database.execute("SELECT last_value FROM pgmq.q_studies_msg_id_seq").fetchone() == (1,)
-
-
-def test_redis_as_the_broker_even_when_wiped(tmp_path, outside_url, redis_url):
-    with Site(tmp_path, program=FEW_WORKERS, DATABASE_URL=outside_url, CELERY_BROKER_URL=redis_url) as site:
-        quick, study, lost = create_jobs(site, 3)
-        send(site, quick=[quick], studies=[study])
-        assert is_taken_up(site, quick)
-        assert is_taken_up(site, study)
-        with Redis(unix_socket_path=redis_url.removeprefix("redis+socket://")) as redis:
-            assert redis.exists("_kombu.binding.studies")
-            redis.flushall()
-        site.sql("UPDATE mining_job SET due_at = now() WHERE id = %s", lost)
-        assert is_taken_up(site, lost)
-
-
-def test_a_frozen_redis_only_delays_jobs(tmp_path, redis_url):
+def test_a_frozen_or_wiped_redis_only_delays_jobs(tmp_path, outside_url, redis_url):
     with Redis(unix_socket_path=redis_url.removeprefix("redis+socket://")) as redis:
         server = redis.info()["process_id"]
-    settings = {"CELERY_BROKER_URL": redis_url, "CAREWEB_LEASE_SECONDS": "6"}
+    settings = {"DATABASE_URL": outside_url, "CELERY_BROKER_URL": redis_url, "CAREWEB_LEASE_SECONDS": "6"}
     with Site(tmp_path / "data", program=FEW_WORKERS, **settings) as site:
         admin = Visitor(site.url)
         admin.create_first_account(site.first_account_link)
@@ -88,6 +65,15 @@ def test_a_frozen_redis_only_delays_jobs(tmp_path, redis_url):
             os.kill(server, signal.SIGCONT)
         assert wait_until(lambda: site.sql("SELECT state FROM mining_job") == [("done",)], 90)
         assert "broker does not answer" not in admin.get(f"{HOME}/operations/").text
+
+        study, lost = create_jobs(site, 2)
+        send(site, studies=[study])
+        assert is_taken_up(site, study)
+        with Redis(unix_socket_path=redis_url.removeprefix("redis+socket://")) as redis:
+            assert redis.exists("_kombu.binding.studies")
+            redis.flushall()
+        site.sql("UPDATE mining_job SET due_at = now() WHERE id = %s", lost)
+        assert is_taken_up(site, lost)
 
 
 def test_a_broker_that_does_not_answer_is_refused(tmp_path, outside_url):

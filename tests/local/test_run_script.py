@@ -30,6 +30,7 @@ class Checkout:
         (path / "requirements-dev.txt").write_text("two")
         (path / "tools" / "uv").write_text(UV)
         (path / "tools" / "uv").chmod(0o755)
+        (path / "tools" / "apt-get").symlink_to(shutil.which("true"))  # As root, `./run` calls it.
         (path / "tools" / "python3").symlink_to(Path(sys.executable).resolve())
 
     def start(self, *arguments):

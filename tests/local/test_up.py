@@ -12,7 +12,7 @@ import pytest
 from careweb.local.cluster import Cluster
 from careweb.local.folder import DataFolder
 from careweb.local.processes import wait_until
-from tests.local.sites import Site, careweb, process_table
+from tests.local.sites import FEW_WORKERS, Site, careweb, process_table
 
 
 def all_end(pids):
@@ -46,13 +46,13 @@ def test_everything_is_kept_through_each_way_of_stopping(tmp_path):
         assert "database system is shut down" in (site.data / "postgres.log").read_text()
         assert "Traceback" not in site.log
 
-    with Site(data, port=port, cwd=tmp_path) as site:
+    with Site(data, port=port, cwd=tmp_path, program=FEW_WORKERS) as site:
         site.sql("INSERT INTO kept VALUES ('launcher killed')")
         sockets.append(socket_folder(site))
         orphans = site.processes()
         site.stop(signal.SIGKILL)
 
-    with Site(data, port=port, cwd=tmp_path) as site:
+    with Site(data, port=port, cwd=tmp_path, program=FEW_WORKERS) as site:
         assert all_end(orphans)
         site.sql("INSERT INTO kept VALUES ('all killed')")
         sockets.append(socket_folder(site))
@@ -68,7 +68,7 @@ def test_everything_is_kept_through_each_way_of_stopping(tmp_path):
     pid_file.write_text("\n".join([str(os.getpid()), *pid_file.read_text().split("\n")[1:]]))
     (site.data / "uploads-in-transit" / "half-an-upload").touch()
 
-    with Site(data, port=port, cwd=tmp_path) as site:
+    with Site(data, port=port, cwd=tmp_path, program=FEW_WORKERS) as site:
         assert site.sql("SELECT how FROM kept") == [("Ctrl-C",), ("launcher killed",), ("all killed",)]
         assert site.settings["CAREWEB_SECRET_KEY"] == key
         assert not (site.data / "uploads-in-transit" / "half-an-upload").exists()

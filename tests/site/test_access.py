@@ -14,6 +14,7 @@ from tests.site.leaks import A_DATE, all_text
 from tests.site.routes import AREAS, expectations
 from tests.site.ward import IDENTIFIER, MARKUP, PRIVATE, Ward, client_of, twin_of
 
+pytestmark = pytest.mark.usefixtures("compact_tables")
 # The statuses of GET, and of an empty POST.
 PUBLIC = dict.fromkeys(["healthz", "account_login", "session"], (200, 200))
 PUBLIC["account_reset_password"] = (200, 405)  # It has no form.

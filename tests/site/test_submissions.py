@@ -26,6 +26,7 @@ from tests.site.full_hospital import tables_with
 from tests.site.html_forms import form_with, forms_of, posting_forms
 from tests.site.ward import IDENTIFIER, PASSWORD, twin_of
 
+pytestmark = pytest.mark.usefixtures("compact_tables")
 NEW_PASSWORD = "quite another phrase"
 NEW_ACCOUNT = {"name": "New colleague", "password": NEW_PASSWORD, "repeated": NEW_PASSWORD}
 LOG = f"case,activity,time\n{IDENTIFIER},Triage,2024-01-01\n".encode()

@@ -1,5 +1,7 @@
 """Every form, opened and saved untouched, in each role, changes nothing."""
 
+import pytest
+
 from mining.engines.logs.readers.options import ReadOptions
 from mining.models.review import DraftNote
 from mining.models.studies import Run
@@ -11,6 +13,7 @@ from tests.site.database import rows, undone
 from tests.site.html_forms import posting_forms
 from tests.site.ward import client_of, twin_of
 
+pytestmark = pytest.mark.usefixtures("compact_tables")
 # A form that writes, and has anything to fill in, is in one of these: by its route, or its route and button.
 CREATES_OR_ACTS = {
     *("people", "tokens", "new_upload", "upload_into", "discard_upload", "erase_patient", "erase_hospital"),

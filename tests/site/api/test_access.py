@@ -13,6 +13,7 @@ from tests.site.leaks import A_DATE, all_text
 from tests.site.routes import EVERY_ROLE
 from tests.site.ward import IDENTIFIER, PRIVATE, Ward
 
+pytestmark = pytest.mark.usefixtures("compact_tables")
 WITHOUT_DATA = ["get schema", "get docs"]
 
 

@@ -150,8 +150,8 @@ def test_every_heading_name_and_report_describes_its_own_run(ward, kind):
         sections = client.get(ward.url("report", run.pk)).context["sections"]
         assert facts.items() <= dict(sections[0].facts).items()
         headed = downloads = 0
-        for address, of, status, text in answers(ward.researcher, [run], case):
-            if not of or status != 200:
+        for address, _, status, text in answers(ward.researcher, [run], case, only_of_runs=True):
+            if status != 200:
                 continue
             text = unescape(text)
             if file := re.search(r'filename="([^"]+)"', text):
