@@ -12,7 +12,7 @@ import numpy as np
 from mining.engines.logs.event_log import Event, EventLog
 from mining.engines.patterns.event_log_input import EventLogInput
 from mining.engines.patterns.log_findings import log_findings
-from mining.engines.patterns.parameters import LogQuery
+from mining.engines.patterns.log_parameters import LogQuery
 from mining.engines.patterns.study import find_patterns
 from mining.engines.time_units import DAY, HOUR, MINUTE
 

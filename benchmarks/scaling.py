@@ -31,7 +31,7 @@ from mining.engines.logs.writing import log_table
 from mining.engines.parameters import Parameters
 from mining.engines.pathways.discovery.inference import Miner, PathwayParameters
 from mining.engines.pathways.discovery.simplification import Views
-from mining.engines.patterns.parameters import ClaimsQuery
+from mining.engines.patterns.claims_parameters import ClaimsQuery
 from mining.engines.synthetic.claims import synthetic_claims
 from mining.jobs.services import jobs
 from mining.models.bulk import load_arrays

@@ -14,8 +14,8 @@ from mining.engines.logs.readers.options import ReadOptions
 from mining.engines.logs.readers.reading import read_log
 from mining.engines.patterns.event_log_input import EventLogInput
 from mining.engines.patterns.log_findings import LogFindings, log_findings
+from mining.engines.patterns.log_parameters import LogQuery
 from mining.engines.patterns.on_logs.groups import Group
-from mining.engines.patterns.parameters import LogQuery
 from mining.engines.patterns.study import find_patterns
 from mining.engines.time_units import DAY
 

@@ -13,9 +13,10 @@ from mining.engines.patterns.asp.examples import CLAIMS_EXAMPLES
 from mining.engines.patterns.asp_text import terms
 from mining.engines.patterns.claims import Claims
 from mining.engines.patterns.claims_input import ClaimsInput
+from mining.engines.patterns.claims_parameters import ClaimsQuery
 from mining.engines.patterns.event_log_input import EventLogInput
+from mining.engines.patterns.log_parameters import LogQuery
 from mining.engines.patterns.mining_input import FactOptions
-from mining.engines.patterns.parameters import ClaimsQuery, LogQuery
 from mining.engines.patterns.study import find_patterns
 from mining.engines.patterns.table import pattern_table
 from mining.engines.synthetic.claims import SyntheticClaims, synthetic_claims

@@ -12,7 +12,7 @@ from scipy import stats
 
 from benchmarks.harness import Bench, peer, report
 from mining.engines.patterns.claims_input import ClaimsInput
-from mining.engines.patterns.parameters import ClaimsQuery
+from mining.engines.patterns.claims_parameters import ClaimsQuery
 from mining.engines.patterns.study import find_patterns
 from mining.engines.patterns.table import pattern_table
 from mining.engines.stats.logistic import fit_logistic

@@ -19,7 +19,7 @@ from careweb.errors import Refusal
 from mining.engines.logs.event_log import EventLog
 from mining.engines.logs.readers.formats.delimited import to_utf8
 from mining.engines.patterns.files.case_lists import read_case_list
-from mining.engines.patterns.parameters import LogQuery
+from mining.engines.patterns.log_parameters import LogQuery
 from mining.engines.words import counted, listed
 
 if TYPE_CHECKING:  # They are imported where they are used, so that a study of claims loads none of them.

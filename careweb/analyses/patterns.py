@@ -29,13 +29,9 @@ from mining.engines.patterns.asp.bundle import bundle_files, zipped
 from mining.engines.patterns.asp.rules import read_rules
 from mining.engines.patterns.asp_text.predicates import Predicates
 from mining.engines.patterns.claims_input import ClaimsInput
+from mining.engines.patterns.claims_parameters import ClaimsQuery
 from mining.engines.patterns.mining_input import MiningInput
-from mining.engines.patterns.parameters import (
-    MAX_RULES_LENGTH,
-    ROUTES,
-    RULES_TOO_LONG,
-    ClaimsQuery,
-)
+from mining.engines.patterns.parameters import MAX_RULES_LENGTH, ROUTES, RULES_TOO_LONG
 from mining.engines.words import counted
 
 if TYPE_CHECKING:

@@ -13,8 +13,10 @@ from careweb.analyses.patterns import patterns
 from careweb.commands.log_input import add_log_options
 from careweb.commands.options import add_options, keywords
 from careweb.commands.output import add_out_option
+from mining.engines.patterns.claims_parameters import ClaimsQuery
 from mining.engines.patterns.files.roles import ROLES
-from mining.engines.patterns.parameters import ClaimsQuery, LogQuery, Query
+from mining.engines.patterns.log_parameters import LogQuery
+from mining.engines.patterns.parameters import Query
 
 _TABLES = {
     "baseline": "Also write Table 1, which describes the cases",

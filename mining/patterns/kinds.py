@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from mining.engines.patterns.parameters import ClaimsQuery
+from mining.engines.patterns.claims_parameters import ClaimsQuery
 from mining.models.anomaly import CaseScore
 from mining.models.datasets import Case, Dataset
 from mining.models.studies import Run

@@ -4,7 +4,7 @@ import zipfile
 
 import pytest
 
-from mining.engines.patterns.parameters import ClaimsQuery
+from mining.engines.patterns.claims_parameters import ClaimsQuery
 from tests.commands.claims_files import FILES
 from tests.engines.logs.standards import OMOP
 from tests.engines.patterns import raw_study

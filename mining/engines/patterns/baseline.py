@@ -9,10 +9,10 @@ from numpy.typing import NDArray
 
 from mining.engines.patterns.claims import SEXES, UNKNOWN_AGE, Records
 from mining.engines.patterns.claims_input import ClaimsInput
+from mining.engines.patterns.claims_parameters import OLDEST
 from mining.engines.patterns.eligibility import age_groups
 from mining.engines.patterns.history import History
 from mining.engines.patterns.items import DrugItems
-from mining.engines.patterns.parameters import OLDEST
 from mining.engines.patterns.sequences import CASE, CONTROL, Integers
 from mining.engines.spans import spans
 

@@ -13,11 +13,11 @@ from mining.engines.parameters import InvalidParameter
 from mining.engines.patterns.asp_text import query_rules, terms
 from mining.engines.patterns.asp_text.predicates import Predicates
 from mining.engines.patterns.claims import Claims, Records
+from mining.engines.patterns.claims_parameters import ITEMS, ClaimsQuery
 from mining.engines.patterns.cohort import ClaimsCohort, select_cohort
 from mining.engines.patterns.history import EVER, History
 from mining.engines.patterns.items import DrugItems, atc_at
 from mining.engines.patterns.mining_input import FactOptions, MiningInput
-from mining.engines.patterns.parameters import ITEMS, ClaimsQuery
 from mining.engines.patterns.sequences import Integers, Item
 from mining.engines.spans import spans
 from mining.engines.time_units import DAY

@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mining.engines.patterns.claims import NEVER, Claims
+from mining.engines.patterns.claims_parameters import Design
 from mining.engines.patterns.eligibility import Eligibility
 from mining.engines.patterns.history import History
-from mining.engines.patterns.parameters import Design
 from mining.engines.patterns.sequences import Integers
 
 

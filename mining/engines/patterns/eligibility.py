@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 
 from mining.engines.parameters import InvalidParameter
 from mining.engines.patterns.claims import SEXES, Claims
+from mining.engines.patterns.claims_parameters import Design
 from mining.engines.patterns.history import EVER, History
-from mining.engines.patterns.parameters import Design
 from mining.engines.patterns.sequences import Integers
 
 Mask = NDArray[np.bool_]

@@ -19,13 +19,13 @@ from mining.engines.patterns.asp_text import query_rules, terms
 from mining.engines.patterns.asp_text.predicates import Predicates
 from mining.engines.patterns.calendar import Calendar, in_rising_order, with_dates_first
 from mining.engines.patterns.cohort import AttritionStep
+from mining.engines.patterns.log_parameters import LogQuery
 from mining.engines.patterns.mining_input import FactOptions, MiningInput
 from mining.engines.patterns.on_logs import groups, items
 from mining.engines.patterns.on_logs.cutting import UNMATCHED, cut_alike
 from mining.engines.patterns.on_logs.groups import Group, spelled
 from mining.engines.patterns.on_logs.matched_sets import MatchedSets
 from mining.engines.patterns.on_logs.unordered import unordered_activities
-from mining.engines.patterns.parameters import LogQuery
 from mining.engines.patterns.sequences import Integers, Item, moment_of
 from mining.engines.time_units import DAY, HOUR, MINUTE, SECOND
 from mining.engines.words import listed

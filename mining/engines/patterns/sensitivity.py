@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mining.engines.patterns.claims_input import ClaimsInput
+from mining.engines.patterns.claims_parameters import Design
 from mining.engines.patterns.comparison import Comparison
 from mining.engines.patterns.estimates import Estimates, estimates_in
-from mining.engines.patterns.parameters import Design
 from mining.engines.progress import Progress, silent
 from mining.engines.stats.two_by_two import Z_95, odds_ratio
 

@@ -14,10 +14,11 @@ from mining.engines.patterns.asp.sandbox import BadRules
 from mining.engines.patterns.asp_text.predicates import Predicates
 from mining.engines.patterns.catalogue import Catalogue, CatalogueEntry
 from mining.engines.patterns.claims_input import ClaimsInput
+from mining.engines.patterns.claims_parameters import ITEMS, OF_DIAGNOSES
 from mining.engines.patterns.codes import canonical
 from mining.engines.patterns.knowledge import Drug
 from mining.engines.patterns.mining_input import MiningInput
-from mining.engines.patterns.parameters import COMPARING_TASKS, ITEMS, OF_DIAGNOSES, TASKS_USING
+from mining.engines.patterns.parameters import COMPARING_TASKS, TASKS_USING
 from mining.engines.patterns.selection import restricted
 from mining.engines.patterns.study import route_for
 from mining.models.datasets import Dataset

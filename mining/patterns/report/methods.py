@@ -7,7 +7,7 @@ from typing import Any
 from mining.datasets.services.claims import open_catalogues
 from mining.engines.patterns.asp_text.query_rules import SEQUENCES_HEADING
 from mining.engines.patterns.catalogue import Catalogue
-from mining.engines.patterns.parameters import OF_DIAGNOSES, OF_DRUGS, ClaimsQuery
+from mining.engines.patterns.claims_parameters import OF_DIAGNOSES, OF_DRUGS, ClaimsQuery
 from mining.engines.stats.disclosure import Disclosure
 from mining.engines.words import counted
 from mining.models.studies import Run

@@ -18,8 +18,8 @@ from mining.engines.logs.event_log import EventLog
 from mining.engines.parameters import parameter
 from mining.engines.patterns.cohort import AttritionStep
 from mining.engines.patterns.event_log_input import THRESHOLD_BEFORE_AN_EVENT, EventLogInput
+from mining.engines.patterns.log_parameters import LogQuery
 from mining.engines.patterns.on_logs.groups import Group
-from mining.engines.patterns.parameters import LogQuery
 from mining.models.datasets import Cohort, Dataset, Version
 from mining.models.studies import Run
 from mining.studies.services import sharing

@@ -4,8 +4,9 @@ from collections.abc import Callable, Sequence
 
 from mining.datasets.services.claims import open_catalogues
 from mining.engines.patterns.claims_input import ClaimsInput
+from mining.engines.patterns.claims_parameters import ClaimsQuery
 from mining.engines.patterns.event_log_input import EventLogInput
-from mining.engines.patterns.parameters import ClaimsQuery, Query
+from mining.engines.patterns.parameters import Query
 from mining.engines.words import counted
 from mining.models.datasets import Dataset
 from mining.patterns.services.log_studies import LogStudy

@@ -12,9 +12,9 @@ from mining.datasets.services.claims import load_claims
 from mining.engines.logs.writing import escape_formulas
 from mining.engines.patterns.asp.bundle import bundle_files, generated_asp, zipped
 from mining.engines.patterns.claims_input import ClaimsInput
+from mining.engines.patterns.claims_parameters import ClaimsQuery
 from mining.engines.patterns.log_findings import LogFindings, log_findings
 from mining.engines.patterns.mining_input import MiningInput
-from mining.engines.patterns.parameters import ClaimsQuery
 from mining.engines.patterns.sequences import Item, PatternSet
 from mining.engines.patterns.study import MiningResult, find_patterns
 from mining.engines.patterns.table import Columns, build_pattern_table, format_patterns, measures

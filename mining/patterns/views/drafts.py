@@ -11,7 +11,8 @@ from mining.datasets.lookups import dataset_or_404
 from mining.datasets.services.claims import open_catalogues
 from mining.engines.patterns.asp.bundle import generated_asp
 from mining.engines.patterns.asp.sandbox import BadRules
-from mining.engines.patterns.parameters import OF_DIAGNOSES, ROUTES
+from mining.engines.patterns.claims_parameters import OF_DIAGNOSES
+from mining.engines.patterns.parameters import ROUTES
 from mining.models.datasets import Dataset
 from mining.patterns.forms.studies import PatternForm
 from mining.patterns.kinds import ON_CLAIMS, ON_LOGS

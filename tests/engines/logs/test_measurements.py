@@ -18,8 +18,8 @@ from mining.engines.pathways.discovery.inference import infer
 from mining.engines.pathways.document import from_document, to_document
 from mining.engines.pathways.editor.guard_text import read_guard
 from mining.engines.patterns.event_log_input import EventLogInput
+from mining.engines.patterns.log_parameters import LogQuery
 from mining.engines.patterns.mining_input import FactOptions
-from mining.engines.patterns.parameters import LogQuery
 
 
 @pytest.mark.parametrize(

@@ -12,8 +12,8 @@ from mining.engines.logs.editing import place_dates
 from mining.engines.logs.event_log import Event, EventLog, Precision
 from mining.engines.patterns.asp.bundle import bundle_files
 from mining.engines.patterns.event_log_input import EventLogInput
+from mining.engines.patterns.log_parameters import LogQuery
 from mining.engines.patterns.matching import contained_in, first_matches
-from mining.engines.patterns.parameters import LogQuery
 from mining.engines.patterns.sequences import moment_of, sequence_of
 from mining.engines.patterns.study import find_patterns
 from mining.engines.patterns.table import pattern_table

@@ -13,7 +13,7 @@ from mining.engines.patterns import checks
 from mining.engines.patterns.asp.bundle import bundle_files
 from mining.engines.patterns.baseline import DIAGNOSES, DRUGS, baseline
 from mining.engines.patterns.claims_input import ClaimsInput
-from mining.engines.patterns.parameters import ClaimsQuery
+from mining.engines.patterns.claims_parameters import ClaimsQuery
 from mining.engines.patterns.study import find_patterns
 from mining.engines.patterns.table import pattern_table
 from tests.engines.patterns import raw_study, reference

@@ -10,10 +10,11 @@ from scipy import stats
 from careweb.errors import Refusal
 from mining.engines.logs.event_log import Event, EventLog
 from mining.engines.patterns.claims_input import ClaimsInput
+from mining.engines.patterns.claims_parameters import ClaimsQuery, Design
 from mining.engines.patterns.cohort import select_cohort
 from mining.engines.patterns.event_log_input import EventLogInput
+from mining.engines.patterns.log_parameters import LogQuery
 from mining.engines.patterns.on_logs.groups import Group
-from mining.engines.patterns.parameters import ClaimsQuery, Design, LogQuery
 from mining.engines.patterns.study import find_patterns
 from mining.engines.patterns.table import pattern_table
 from mining.engines.synthetic.claims import synthetic_claims

@@ -9,7 +9,7 @@ import pytest
 from scipy import optimize, stats
 
 from mining.engines.patterns.claims_input import ClaimsInput
-from mining.engines.patterns.parameters import ClaimsQuery
+from mining.engines.patterns.claims_parameters import ClaimsQuery
 from mining.engines.patterns.sensitivity import exposure_by_day
 from mining.engines.patterns.study import find_patterns
 from mining.engines.patterns.supports import supports

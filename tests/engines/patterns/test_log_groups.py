@@ -15,8 +15,8 @@ from mining.engines.logs.event_log import Event, EventLog
 from mining.engines.patterns.asp.bundle import bundle_files
 from mining.engines.patterns.event_log_input import EventLogInput
 from mining.engines.patterns.log_findings import log_findings
+from mining.engines.patterns.log_parameters import LogQuery
 from mining.engines.patterns.on_logs.groups import Group
-from mining.engines.patterns.parameters import LogQuery
 from mining.engines.patterns.study import find_patterns
 from mining.engines.time_units import DAY, HOUR, MINUTE, SECOND
 from tests.engines.patterns import test_dates

@@ -11,9 +11,10 @@ from mining.engines.patterns import search
 from mining.engines.patterns.asp import solving
 from mining.engines.patterns.asp.bundle import bundle_files
 from mining.engines.patterns.claims_input import ClaimsInput
+from mining.engines.patterns.claims_parameters import ClaimsQuery
 from mining.engines.patterns.event_log_input import EventLogInput
+from mining.engines.patterns.log_parameters import LogQuery
 from mining.engines.patterns.on_logs.groups import Group
-from mining.engines.patterns.parameters import ClaimsQuery, LogQuery
 from mining.engines.patterns.study import find_patterns
 from mining.engines.patterns.table import pattern_table
 from mining.engines.time_units import HOUR

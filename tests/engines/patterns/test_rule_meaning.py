@@ -8,7 +8,7 @@ from mining.engines.patterns.asp.rules import read_rules
 from mining.engines.patterns.asp.sandbox import BadRules
 from mining.engines.patterns.asp_text.predicates import Predicates
 from mining.engines.patterns.event_log_input import EventLogInput
-from mining.engines.patterns.parameters import LogQuery
+from mining.engines.patterns.log_parameters import LogQuery
 from mining.engines.patterns.study import find_patterns
 from mining.engines.patterns.table import pattern_table
 from mining.engines.time_units import DAY, HOUR

@@ -14,7 +14,7 @@ from mining.engines.patterns.asp.sandbox import BadRules
 from mining.engines.patterns.asp.solving import Solver
 from mining.engines.patterns.asp_text.predicates import Predicates
 from mining.engines.patterns.claims_input import ClaimsInput
-from mining.engines.patterns.parameters import ClaimsQuery
+from mining.engines.patterns.claims_parameters import ClaimsQuery
 from mining.engines.patterns.study import find_patterns
 from mining.engines.patterns.table import pattern_table
 from tests.engines.patterns import reference

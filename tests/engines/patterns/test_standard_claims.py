@@ -8,11 +8,11 @@ from mining.engines.logs.readers.options import ReadOptions
 from mining.engines.logs.readers.standards.event_tables import read_clinical_records
 from mining.engines.parameters import InvalidParameter
 from mining.engines.patterns.claims_input import ClaimsInput
+from mining.engines.patterns.claims_parameters import ClaimsQuery
 from mining.engines.patterns.cohort import select_cohort
 from mining.engines.patterns.files.claims_builder import build_claims, catalogues, tally
 from mining.engines.patterns.files.omop_fhir import parts_of
 from mining.engines.patterns.files.roles import RECORDS
-from mining.engines.patterns.parameters import ClaimsQuery
 from tests.engines.logs.standards import ATC, ICD_9, ICD_10, RXNORM, SNOMED, coded, folder, lines, resource
 
 CONDITIONS = (

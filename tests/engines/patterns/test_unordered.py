@@ -1,7 +1,7 @@
 from benchmarks.shapes import dates_only, intensive_care, many_activities
 from mining.engines.logs.event_log import Event, EventLog
 from mining.engines.patterns.event_log_input import EventLogInput
-from mining.engines.patterns.parameters import LogQuery
+from mining.engines.patterns.log_parameters import LogQuery
 from mining.engines.patterns.study import find_patterns
 
 

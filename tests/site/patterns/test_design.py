@@ -7,7 +7,7 @@ import polars as pl
 import pytest
 
 from mining.datasets.services.claims import add_files
-from mining.engines.patterns.parameters import ClaimsQuery
+from mining.engines.patterns.claims_parameters import ClaimsQuery
 from mining.engines.stats.disclosure import HIDDEN, Disclosure
 from mining.models.datasets import Dataset
 from mining.patterns.report.design import Unrounded, hidden_parts

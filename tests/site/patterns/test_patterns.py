@@ -11,7 +11,7 @@ from careweb.errors import Refusal
 from mining.datasets.services.claims import erase_patient, load_claims
 from mining.datasets.services.patient_claims import records_of
 from mining.engines.patterns.claims_input import ClaimsInput
-from mining.engines.patterns.parameters import ClaimsQuery
+from mining.engines.patterns.claims_parameters import ClaimsQuery
 from mining.engines.patterns.study import find_patterns
 from mining.engines.patterns.table import pattern_table
 from mining.engines.stats.disclosure import HIDDEN, Disclosure

@@ -4,7 +4,9 @@ from collections.abc import Iterable
 from fractions import Fraction
 
 from mining.engines.patterns.asp_text import terms
-from mining.engines.patterns.parameters import ClaimsQuery, LogQuery, Query
+from mining.engines.patterns.claims_parameters import ClaimsQuery
+from mining.engines.patterns.log_parameters import LogQuery
+from mining.engines.patterns.parameters import Query
 from mining.engines.time_units import DAY, HOUR
 
 SEQUENCES_HEADING = "% Sequences."

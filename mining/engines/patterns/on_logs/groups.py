@@ -12,7 +12,7 @@ from mining.engines.criteria.logic import meeting_all
 from mining.engines.criteria.onsets import NO_ONSET, onsets
 from mining.engines.logs.event_log import EventLog
 from mining.engines.parameters import InvalidParameter
-from mining.engines.patterns.parameters import LogQuery
+from mining.engines.patterns.log_parameters import LogQuery
 from mining.engines.words import listed, quoted
 
 
