@@ -1,6 +1,6 @@
 """A conformance study: a log's cases against one published version of a hospital pathway."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 
 import numpy as np
@@ -14,12 +14,10 @@ from mining.datasets.services.logs.columns import load_trace_keys
 from mining.datasets.services.logs.positions import listed_at
 from mining.datasets.services.logs.storage import load_log
 from mining.engines import words
-from mining.engines.logs.event_log import EventLog
-from mining.engines.logs.free_text import HIDDEN, is_free_text
 from mining.engines.parameters import InvalidParameter, Parameters, parameter
-from mining.engines.pathways.conformance.alignment import EFFORT, align
+from mining.engines.pathways.conformance.alignment import EFFORT, Alignments, align
 from mining.engines.pathways.conformance.background import with_measurements
-from mining.engines.pathways.conformance.deviations import Deviation, deviations, ranked
+from mining.engines.pathways.conformance.deviations import Deviation, Occurrence, Ranked, deviations, ranked
 from mining.engines.pathways.conformance.in_care import still_in_care
 from mining.engines.pathways.conformance.limits import LATE, NEVER_CAME, UNDECIDED, Delays, delays
 from mining.engines.pathways.conformance.usage import Usage
@@ -42,8 +40,7 @@ from mining.pathways.results.summaries import (
     DeviationSummary,
     TimeLimitSummary,
 )
-from mining.pathways.services import library
-from mining.pathways.services.free_text import for_library
+from mining.pathways.services import free_text, library
 from mining.studies.results import Computed
 
 MAX_RANKED = 200
@@ -68,12 +65,12 @@ class ConformanceParameters(Parameters):
 def compute(run: Run, parameters: ConformanceParameters, progress: Progress) -> Computed:
     progress(0, "Loading the log")
     results = ConformanceResults(run)
-    # A run that is computed again after an erasure has its own copy.
     log = load_log(run.version, with_text=run.free_text)
+    # A run that is computed again after an erasure has its own copy.
     if not (pathway := results.checked_pathway()):
         published = from_document(_version(run.job.hospital_id, parameters).document)
         pathway, _ = with_measurements(published, log)
-    _check_guards_can_be_judged(run, pathway, log)
+    free_text.check_guards_can_be_judged(run, pathway, log)
     alignments = align(pathway, log, part_of(progress, 0.1, 0.8), parameters.effort)
     progress(0.8, "Describing the deviations")
     # A cohort's own last event says nothing of when the log was exported.
@@ -86,7 +83,6 @@ def compute(run: Run, parameters: ConformanceParameters, progress: Progress) -> 
     stored = maps.map_arrays(usage, FULL_DETAIL) if drawn else maps.pathway_arrays(pathway, FULL_DETAIL)
     stored |= group_arrays(log) | deviation_arrays(ranking[:MAX_RANKED], log.case_count)
     stored |= timing_arrays(limits, alignments.in_care)
-    place = {row.deviation: index for index, row in enumerate(ranking[:MAX_RANKED])}
     summary = ConformanceSummary(
         pathway=parameters.pathway_id,
         levels=[DetailLevel.of(usage, FULL_DETAIL)] if drawn else [],
@@ -116,26 +112,7 @@ def compute(run: Run, parameters: ConformanceParameters, progress: Progress) -> 
 
     def save() -> None:
         results.replace(stored)
-        run.fits.all().delete()
-        keys, on_time = (
-            load_trace_keys(run.version).tolist(),
-            ~np.isin(np.arange(log.case_count), list(found)),
-        )
-        columns = zip(
-            alignments.cost.tolist(), alignments.fitness.tolist(), alignments.optimal.tolist(), strict=True
-        )
-        measures = list(columns)
-        rows = (
-            (
-                *(run.pk, keys[case], rank, *measures[case]),
-                sorted({place[each.deviation] for each in found.get(case, ()) if each.deviation in place}),
-                list(map(str, found.get(case, ()))),
-            )
-            for rank, case in enumerate(np.lexsort((on_time, alignments.fitness)).tolist(), 1)
-        )
-        copy_rows(
-            CaseFit, ["run", "trace", "rank", "cost", "fitness", "optimal", "kinds", "deviations"], rows
-        )
+        _save_fits(run, alignments, found, ranking[:MAX_RANKED])
 
     fit = words.part_of_whole(int(alignments.fits.sum()), log.case_count)
     return Computed(
@@ -143,28 +120,24 @@ def compute(run: Run, parameters: ConformanceParameters, progress: Progress) -> 
     )
 
 
-def _check_guards_can_be_judged(run: Run, pathway: Pathway, log: EventLog) -> None:
-    """Refuse a guard whose text could be among the results that were withheld.
-
-    Only what a researcher sees decides this, so it does not tell whether the text occurs.
-    """
-    codes = run.version.whole.vocabulary.free_text.get("result")
-    if codes is None or "result" in run.free_text or HIDDEN not in log.result.names:
-        return
-    is_withheld = log.result.codes == log.result.names.index(HIDDEN)
-    withheld = {log.activity.names[code] for code in np.unique(log.activity.codes[is_withheld]).tolist()}
-    for node, guard in (source for transition in pathway.transitions for source in transition.sources):
-        named = sorted(
-            it for it in (guard.values if guard else ()) if it != HIDDEN and is_free_text(it, codes)
+def _save_fits(
+    run: Run, alignments: Alignments, found: Mapping[int, Sequence[Occurrence]], ranking: Sequence[Ranked]
+) -> None:
+    """Store a row for each case, ranked by fitness. Of cases that fit, those that were late come first."""
+    place = {row.deviation: index for index, row in enumerate(ranking)}
+    keys = load_trace_keys(run.version).tolist()
+    has_no_deviation = ~np.isin(np.arange(len(keys)), list(found))
+    cost, fitness, optimal = (it.tolist() for it in (alignments.cost, alignments.fitness, alignments.optimal))
+    rows = (
+        (
+            *(run.pk, keys[case], rank, cost[case], fitness[case], optimal[case]),
+            sorted({place[each.deviation] for each in found.get(case, ()) if each.deviation in place}),
+            list(map(str, found.get(case, ()))),
         )
-        activities = withheld & {pathway.nodes[step].activity for step in pathway.steps_behind([node])}
-        if named and activities:
-            raise Refusal(
-                f"The pathway branches on the result “{named[0]}” of “{min(activities)}”. Some results of "
-                "that activity are free text, which is hidden from studies, so the branch cannot be checked. "
-                "Change the guard, or have an admin share the free text in the log’s settings. Then choose "
-                "“Change settings” and run the study again."
-            )
+        for rank, case in enumerate(np.lexsort((has_no_deviation, alignments.fitness)).tolist(), 1)
+    )
+    run.fits.all().delete()
+    copy_rows(CaseFit, ["run", "trace", "rank", "cost", "fitness", "optimal", "kinds", "deviations"], rows)
 
 
 def with_pathway_frozen(dataset: Dataset, parameters: ConformanceParameters) -> ConformanceParameters:
@@ -225,7 +198,7 @@ def adopt(*, actor: Member, run: Run, place: int) -> HospitalPathway:
     amendment, checked = row.amendment, results.map(FULL_DETAIL).pathway
 
     def change(draft: Pathway) -> Pathway:
-        return for_library(run, adopted(draft, amendment, checked), known=draft)
+        return free_text.for_library(run, adopted(draft, amendment, checked), known=draft)
 
     library.edit(actor=actor, saved=saved, revision=None, change=change)
     return saved

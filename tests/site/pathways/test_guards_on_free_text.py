@@ -12,7 +12,7 @@ from mining.engines.pathways.model import END, START, Guard, Node, Pathway, Tran
 from mining.engines.pathways.soundness import check_soundness
 from mining.engines.time_units import HOUR
 from mining.pathways.results.runs import PathwayResults
-from mining.pathways.services import conformance, library
+from mining.pathways.services import conformance, free_text, library
 from tests.site.ward import client_of, run_jobs
 
 RARE = "Candida auris"
@@ -124,7 +124,7 @@ def test_an_upgrade_hides_the_text_that_was_saved_from_a_run_but_not_what_was_ty
 
 def test_an_upgrade_hides_the_text_that_was_adopted(ward, monkeypatch):
     run = checked(ward, shared(ward, log_with(RARE)), "Typed by hand")
-    monkeypatch.setattr(conformance, "for_library", lambda run, pathway, known: pathway)  # As 0.1.0 did.
+    monkeypatch.setattr(free_text, "for_library", lambda run, pathway, known: pathway)  # As 0.1.0 did.
     saved = conformance.adopt(actor=ward.physician, run=run, place=0)
     assert RARE in str(saved.drafts)
     upgrade()
