@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from careweb.accounts.models import Member
 from mining.actions.services import actions, patients
 from mining.engines.indicators.periods import date_of
-from mining.indicators.charts import Mark
+from mining.indicators.charts.control import Mark
 from mining.indicators.services.readings import Shown
 
 

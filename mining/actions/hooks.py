@@ -3,7 +3,7 @@
 from careweb.accounts.models import Member
 from mining.actions import charts
 from mining.actions.services import actions, effects
-from mining.indicators.charts import Mark
+from mining.indicators.charts.control import Mark
 from mining.indicators.services.readings import Shown
 from mining.models.datasets import Case
 

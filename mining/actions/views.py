@@ -18,7 +18,7 @@ from mining.actions.services import actions, effects
 from mining.actions.services.actions import PERMISSION
 from mining.cases.lookups import unblinded_log
 from mining.cases.services import blinding
-from mining.indicators.charts import control_chart, marks_of
+from mining.indicators.charts.control import control_chart, marks_of
 from mining.indicators.services import readings
 from mining.models.actions import Action
 from mining.models.datasets import Case

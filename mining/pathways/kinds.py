@@ -5,7 +5,7 @@ from django.urls import reverse
 from mining.engines.words import counted
 from mining.models.datasets import Case, Dataset
 from mining.models.studies import Run
-from mining.pathways.report import conformance_sections, pathway_sections
+from mining.pathways.report.sections import conformance_sections, pathway_sections
 from mining.pathways.results.runs import ConformanceResults, PathwayResults
 from mining.pathways.services import conformance, discovery
 from mining.pathways.services.routes import route_of

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import groupby
 from typing import NamedTuple
 
@@ -64,6 +64,11 @@ def in_words(pattern: Sequence[Item]) -> str:
     return " → ".join(parts)
 
 
+def codes_in_words(codes: Iterable[int], items: Sequence[Item]) -> str:
+    """Word a pattern that is given by its items' codes, which may be padded with negative ones."""
+    return in_words([items[code] for code in codes if code >= 0])
+
+
 def ratio(value: float) -> str:
     if math.isnan(value):
         return "–"
@@ -79,3 +84,8 @@ def p_value(value: float) -> str:
     if LEVEL - 0.0005 <= value < LEVEL:
         return f"<{LEVEL}"
     return "<0.001" if value < 0.001 else f"{value:.3f}" if value < 0.1 else f"{value:.2f}"
+
+
+def finite_or_null(figures: Mapping[str, float]) -> dict[str, float | None]:
+    """Return the figures as JSON can hold them."""
+    return {name: value if math.isfinite(value) else None for name, value in figures.items()}

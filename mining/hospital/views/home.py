@@ -15,7 +15,7 @@ from mining.datasets.services import datasets
 from mining.engines.indicators.before_after import Comparison
 from mining.engines.words import counted
 from mining.hospital.views.steps import steps_context
-from mining.indicators.charts import control_chart
+from mining.indicators.charts.control import control_chart
 from mining.indicators.services import readings
 from mining.indicators.services.readings import Shown
 from mining.models.actions import Action

@@ -12,7 +12,7 @@ from careweb.accounts.models import Member
 from careweb.accounts.roles import Permission
 from careweb.errors import Refusal
 from careweb.pages import FilterForm, values_of
-from mining.indicators.funnel_chart import funnel_chart
+from mining.indicators.charts.funnel import funnel_chart
 from mining.indicators.lookups import shown_or_404
 from mining.indicators.services.delays import delays_of
 from mining.indicators.services.drivers import Analysis

@@ -12,7 +12,7 @@ from careweb.pages import posted, refusals_into, values_of
 from mining.datasets.lookups import log_or_404
 from mining.engines.indicators.definition import Indicator
 from mining.engines.words import counted
-from mining.indicators.charts import control_chart
+from mining.indicators.charts.control import control_chart
 from mining.indicators.forms import ChangeForm, IndicatorForm, LimitForm
 from mining.indicators.lookups import indicator_or_404
 from mining.indicators.services import indicators, readings, suggestions

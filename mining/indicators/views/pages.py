@@ -10,7 +10,7 @@ from careweb.accounts.roles import Permission
 from mining import features
 from mining.datasets.lookups import log_or_404
 from mining.datasets.services import datasets
-from mining.indicators.charts import control_chart, marks_of
+from mining.indicators.charts.control import control_chart, marks_of
 from mining.indicators.forms import ChangeForm, SendForm
 from mining.indicators.lookups import shown_or_404
 from mining.indicators.services import readings, suggestions

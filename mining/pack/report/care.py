@@ -15,8 +15,8 @@ from mining.engines.time_units import HOUR
 from mining.models.anomaly import Reason
 from mining.models.review import Verdict
 from mining.pack.services.packs import Pack
+from mining.pathways.report.timing import waits_section
 from mining.pathways.services.timing import Timing
-from mining.pathways.timing_report import waits_section
 from mining.review.services import under_review, verdicts
 from mining.studies.sections import Section, commonest
 

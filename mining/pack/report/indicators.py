@@ -6,7 +6,7 @@ from careweb.errors import Refusal
 from mining.engines import words
 from mining.engines.indicators.periods import By
 from mining.engines.indicators.series import Period, series_of
-from mining.indicators.charts import control_chart, marks_of
+from mining.indicators.charts.control import control_chart, marks_of
 from mining.indicators.results import Figures, undated_period
 from mining.indicators.services.delays import delays_of
 from mining.indicators.services.drivers import Analysis

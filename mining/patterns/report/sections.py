@@ -9,12 +9,12 @@ from mining.engines.stats.disclosure import HIDDEN, Disclosure
 from mining.engines.stats.paired import paired_evidence
 from mining.engines.stats.unpaired import unpaired_evidence
 from mining.models.studies import Run
-from mining.patterns.log_results import LogResults
 from mining.patterns.report.design import baseline_sections, check_sections
 from mining.patterns.report.findings import COUNTS, estimate_of, findings_sections
 from mining.patterns.report.methods import methods_section
 from mining.patterns.report.odds import OddsRange, matched_estimate, odds_chart, odds_range
 from mining.patterns.results.design import DesignResults
+from mining.patterns.results.logs import LogResults
 from mining.patterns.results.runs import MAIN_COUNT, Pattern, PatternResults
 from mining.studies.sections import RANGES, Section
 

@@ -42,7 +42,7 @@ class DesignResults(BaseModel):
         checked, items = check(result, progress=progress), formatting.distinctly_named(result.sequences.items)
         result.notes.extend(checked.notes)
         chosen = result.patterns.take(np.array(checked.rows, np.int64))
-        names = [formatting.in_words([items[at] for at in steps]) for steps in chosen.rows()]
+        names = [formatting.codes_in_words(steps, items) for steps in chosen.rows()]
         return cls(
             baseline=baseline(study),
             patterns=list(zip(names, (chosen.case - chosen.both).tolist(), strict=True)),

@@ -3,12 +3,11 @@
 from collections.abc import Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 
 from mining.engines.patterns.claims_input import ClaimsInput
 from mining.engines.patterns.findings import Assessment
 from mining.engines.patterns.sensitivity import across_windows, exposure_by_day, last_days
-from mining.engines.patterns.sequences import NO_ITEM, Item, PatternSet
+from mining.engines.patterns.sequences import Item, PatternSet
 from mining.engines.patterns.study import MiningResult
 from mining.engines.patterns.table import Columns
 from mining.engines.progress import Progress
@@ -58,14 +57,11 @@ def headline(
 ) -> str:
     """Name the findings in a line, or return "" where the count of patterns says it all."""
 
-    def in_words(pattern: NDArray[np.int32]) -> str:
-        return formatting.in_words([items[at] for at in pattern if at != NO_ITEM])
-
     def with_ratio(row: int) -> str:
         kind = "adjusted_" if assessment.comparison and assessment.comparison.controls else ""
         value, low, high = (formatting.ratio(columns[kind + name][row]) for name in ESTIMATE)
         ratio = f"over {low}" if value == "∞" else f"{value} ({low}–{high})"
-        return f"{in_words(listed.items[row])}, odds ratio {ratio}" + (
+        return f"{formatting.codes_in_words(listed.items[row], items)}, odds ratio {ratio}" + (
             ", resting on the last few days" if columns["rests_on_last_days"][row] else ""
         )
 
@@ -84,6 +80,6 @@ def headline(
     if len(assessment.explainers):
         return (
             f"No finding among the patterns asked for. What is significant before “{outcome}” is "
-            f"explained by {in_words(assessment.explainers[0])} alone.{unjudged}"
+            f"explained by {formatting.codes_in_words(assessment.explainers[0], items)} alone.{unjudged}"
         )
     return f"No finding before “{outcome}”: no pattern is statistically significant.{unjudged}"

@@ -22,8 +22,8 @@ from mining.engines.progress import Progress, part_of
 from mining.engines.words import counted, percent
 from mining.models.studies import Run
 from mining.patterns import formatting
-from mining.patterns.log_results import stored_columns, with_findings
 from mining.patterns.results.design import DesignResults
+from mining.patterns.results.logs import stored_columns, with_findings
 from mining.patterns.results.runs import (
     PatternResults,
     PatternSummary,
@@ -53,7 +53,7 @@ def compute_on_claims(run: Run, parameters: ClaimsQuery, progress: Progress) -> 
     progress(0, "Loading the claims")
     claims = load_claims(run.version)
     mining_input = ClaimsInput(claims, parameters)
-    findings = find_patterns(mining_input, part_of(progress, 0.1, 0.5))
+    result = find_patterns(mining_input, part_of(progress, 0.1, 0.5))
     placebo = None
     if parameters.placebo and parameters.compares:
         try:
@@ -62,13 +62,11 @@ def compute_on_claims(run: Run, parameters: ClaimsQuery, progress: Progress) -> 
                 lambda share, stage: progress(0.5 + 0.4 * share, f"Placebo run: {stage.lower()}"),
             )
         except Refusal as refusal:
-            findings.notes.append(f"The placebo run did not finish. {refusal}")
+            result.notes.append(f"The placebo run did not finish. {refusal}")
     asked = Asked(questions.on_claims(mining_input), questions.outcome_of(mining_input))
     index_days = mining_input.cohort.index_day.tolist()
-    design = DesignResults.computed(mining_input, findings, lambda _, stage: progress(0.9, stage))
-    return design.added_to(
-        _results(run, asked, findings, placebo, claims.patients, index_days, progress), run
-    )
+    design = DesignResults.computed(mining_input, result, lambda _, stage: progress(0.9, stage))
+    return design.added_to(_results(run, asked, result, placebo, claims.patients, index_days, progress), run)
 
 
 def compute_on_log(run: Run, parameters: LogStudy, progress: Progress) -> Computed:
@@ -76,10 +74,10 @@ def compute_on_log(run: Run, parameters: LogStudy, progress: Progress) -> Comput
     mining_input = log_input(run.version, parameters, with_text=run.free_text)
     outcome = questions.outcome_on_log(parameters) if mining_input.window else ""
     asked = Asked(questions.on_log(parameters, mining_input), outcome)
-    findings = find_patterns(mining_input, part_of(progress, 0.1, 0.85))
+    result = find_patterns(mining_input, part_of(progress, 0.1, 0.85))
     progress(0.85, "Choosing the findings")
-    on_log = log_findings(findings).leading_first()
-    computed = _results(run, asked, findings, None, mining_input.log.case_ids, None, progress, on_log)
+    on_log = log_findings(result).leading_first()
+    computed = _results(run, asked, result, None, mining_input.log.case_ids, None, progress, on_log)
     outcome = "" if parameters.group_definition else questions.outcome_on_log(parameters)
     return with_findings(computed, run, on_log, outcome, names_patterns=not parameters.flagged_run)
 
@@ -87,7 +85,7 @@ def compute_on_log(run: Run, parameters: LogStudy, progress: Progress) -> Comput
 def _results(
     run: Run,
     asked: Asked,
-    findings: MiningResult,
+    result: MiningResult,
     placebo: MiningResult | None,
     pseudonyms: Sequence[str],
     index_days: Sequence[int] | None,
@@ -95,33 +93,33 @@ def _results(
     on_log: LogFindings | None = None,
 ) -> Computed:
     progress(0.9, "Saving the results")
-    mining_input, sequences = findings.mining_input, findings.sequences
-    order, columns = (on_log.order, stored_columns(on_log)) if on_log else measures(findings, placebo)
-    listed = findings.patterns.take(order[:MAX_LISTED])
+    mining_input, sequences = result.mining_input, result.sequences
+    order, columns = (on_log.order, stored_columns(on_log)) if on_log else measures(result, placebo)
+    listed = result.patterns.take(order[:MAX_LISTED])
     items = formatting.distinctly_named(sequences.items)
-    bundle = zipped(bundle_files(mining_input, findings.rules, sequences, part_of(progress, 0.9, 1)))
-    table = on_log.table() if on_log else build_pattern_table(findings, order, columns)
-    arrays = result_arrays(listed, columns, _csv(findings, order, table, items), bundle)
-    shows_matches = findings.rules.route == "counts" or listed.members is None  # Else only clingo can tell.
+    bundle = zipped(bundle_files(mining_input, result.rules, sequences, part_of(progress, 0.9, 1)))
+    table = on_log.table() if on_log else build_pattern_table(result, order, columns)
+    arrays = result_arrays(listed, columns, _csv(result, order, table, items), bundle)
+    shows_matches = result.rules.route == "counts" or listed.members is None  # Else only clingo can tell.
     arrays |= item_arrays(sequences, listed) if shows_matches else member_arrays(listed)
     if calendar := mining_input.calendar_of(sequences):
         arrays |= calendar_arrays(calendar)
-    if assessment := findings.assessment:
-        arrays |= claims_findings.arrays_of(findings, assessment, listed, columns, part_of(progress, 0.92, 1))
+    if assessment := result.assessment:
+        arrays |= claims_findings.arrays_of(result, assessment, listed, columns, part_of(progress, 0.92, 1))
     summary = PatternSummary(
-        **dict(_search_summary(findings, columns)),
+        **dict(_search_summary(result, columns)),
         question=asked.question,
         outcome=asked.outcome,
         design=_design(mining_input),
-        route=findings.route,
-        notes=findings.notes,
+        route=result.route,
+        notes=result.notes,
         shows_matches=shows_matches,
         has_calendar=bool(calendar),
         items=[(item.text, item.label, item.generic) for item in items],
         timing=PatternTiming.model_validate(mining_input, from_attributes=True),
-        asp=generated_asp(mining_input, findings.rules),
+        asp=generated_asp(mining_input, result.rules),
         placebo=_search_summary(placebo, measures(placebo)[1]) if placebo else None,
-        findings=claims_findings.summary_of(findings, assessment) if assessment else None,
+        findings=claims_findings.summary_of(result, assessment) if assessment else None,
     )
 
     def save() -> None:
@@ -145,24 +143,22 @@ def _design(mining_input: MiningInput) -> str:
     return "paired" if mining_input.in_group is None else "groups"
 
 
-def _search_summary(findings: MiningResult, columns: Columns) -> SearchSummary:
-    sequences = findings.sequences
+def _search_summary(result: MiningResult, columns: Columns) -> SearchSummary:
+    sequences = result.sequences
     return SearchSummary(
-        attrition=findings.mining_input.attrition,
-        sides=findings.mining_input.sides,
+        attrition=result.mining_input.attrition,
+        sides=result.mining_input.sides,
         with_events=int(np.count_nonzero(np.diff(sequences.sequence >> 1, prepend=-1))),
-        frequent=findings.frequent,
-        tested=len(findings.family),
-        kept=len(findings.patterns),
+        frequent=result.frequent,
+        tested=len(result.family),
+        kept=len(result.patterns),
         standing_out=int(formatting.stands_out(columns).sum()) if "p" in columns else None,
-        cut_short=findings.cut_short,
+        cut_short=result.cut_short,
     )
 
 
-def _csv(
-    findings: MiningResult, order: NDArray[np.int64], table: pl.DataFrame, items: Sequence[Item]
-) -> bytes:
-    names = format_patterns(findings.patterns.items[order], [formatting.in_words([item]) for item in items])
+def _csv(result: MiningResult, order: NDArray[np.int64], table: pl.DataFrame, items: Sequence[Item]) -> bytes:
+    names = format_patterns(result.patterns.items[order], [formatting.in_words([item]) for item in items])
     return escape_formulas(table.with_columns(names=names)).write_csv(include_bom=True).encode()
 
 
@@ -174,11 +170,7 @@ def _headline(
     patterns = counted(kept, "pattern") + (f" before “{summary.outcome}”" if summary.outcome else "")
 
     def named(title: str, row: int) -> str:
-        return (
-            f" {title}: {formatting.in_words([items[at] for at in listed.items[row] if at >= 0])}."
-            if items
-            else ""
-        )
+        return f" {title}: {formatting.codes_in_words(listed.items[row], items)}." if items else ""
 
     if not summary.attrition[-1][1]:
         text = "No patient is left in the cohort."

@@ -5,7 +5,7 @@ from django.http import HttpRequest, HttpResponse
 from careweb.accounts.access import member_view
 from careweb.accounts.models import Member
 from careweb.accounts.roles import Permission
-from mining.patterns.log_results import LogResults
+from mining.patterns.results.logs import LogResults
 from mining.patterns.views.results import _listing, _page
 from mining.studies.lookups import results_or_404
 

@@ -21,13 +21,14 @@ from mining.patterns.forms.studies import PatternFilters, SupporterFilters
 from mining.patterns.lookups import pattern_run_or_404
 from mining.patterns.report.design import Unrounded, baseline_sections, check_sections
 from mining.patterns.results.design import DesignResults
+from mining.patterns.results.logs import MAX_FOLDED_SHOWN
 from mining.patterns.results.runs import MAIN_COUNT, Pattern, PatternResults
 from mining.patterns.services import case_patterns, exports
 from mining.patterns.services.timelines import Supporters, index_date, marks_of
 from mining.studies.services import studies
 
 IN_THE_FOREST, IN_THE_FLOW = 8, 12
-MAX_LEADING, MAX_FOLDED = 50, 8
+MAX_LEADING = 50
 _BY_EVIDENCE = [
     ("-odds_ratio", "Odds ratio"),
     ("-ci_low", "Interval’s lower end"),
@@ -105,7 +106,7 @@ def _robustness(found: PatternResults, finding: Pattern) -> str:
 def _folded(found: PatternResults, finding: Pattern) -> tuple[int, list[Pattern]]:
     """Return how many patterns a finding explains, and the strongest of them."""
     rows = np.flatnonzero(found.explained_by(finding.number))
-    return len(rows), [*map(found.pattern, rows[:MAX_FOLDED].tolist())]
+    return len(rows), [*map(found.pattern, rows[:MAX_FOLDED_SHOWN].tolist())]
 
 
 @member_view(Permission.SEE_RESULTS, shows="A case's patterns")

@@ -6,7 +6,7 @@ import pytest
 
 from mining.engines.indicators.control_chart import Point
 from mining.engines.indicators.series import Period
-from mining.indicators.charts import axis_top
+from mining.indicators.charts.control import axis_top
 
 
 def test_only_a_period_with_enough_patients_stretches_the_axis():

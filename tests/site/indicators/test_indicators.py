@@ -18,7 +18,7 @@ from mining.engines.logs.event_log import Event, EventLog
 from mining.engines.pathways.model import TimeLimit
 from mining.engines.synthetic.heart_failure import heart_failure_log, heart_failure_pathway
 from mining.engines.time_units import DAY, HOUR, MINUTE
-from mining.indicators.charts import control_chart
+from mining.indicators.charts.control import control_chart
 from mining.indicators.services import readings, stored, suggestions
 from mining.indicators.services.measuring import Patients
 from mining.pathways.services import library

@@ -12,9 +12,9 @@ from mining.engines.pathways.drawing.svg import DiagramMark, Marks
 from mining.engines.stats.disclosure import HIDDEN, Disclosure
 from mining.models.studies import Run
 from mining.pathways.charts import drawing, quantiles_in_words
+from mining.pathways.report.timing import timing_sections
 from mining.pathways.results.maps import Map
 from mining.pathways.results.runs import ConformanceResults, PathwayResults
-from mining.pathways.timing_report import timing_sections
 from mining.studies.sections import Section, commonest
 
 MAX_DEVIATIONS = 25

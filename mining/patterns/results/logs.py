@@ -84,7 +84,7 @@ def _headline(found: LogFindings, outcome: str, names_patterns: bool) -> str:
     result, count = found.result, int(found.columns["finding"].sum())
     mining_input, items = result.mining_input, result.sequences.items
     patterns = result.patterns.items[found.order[: min(count, _IN_THE_HEADLINE)]]
-    names = [formatting.in_words([items[at] for at in row if at >= 0]) for row in patterns]
+    names = [formatting.codes_in_words(row, items) for row in patterns]
     if not mining_input.query.compares:
         text = f"{counted(count, 'usual sequence')}. The strongest: {names[0]}." if count else ""
         if not count and isinstance(mining_input, EventLogInput) and mining_input.left_out.any():

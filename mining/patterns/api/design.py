@@ -1,11 +1,10 @@
 """The Table 1, subgroups and negative controls of a study of claims, in the API."""
 
-from math import isfinite
-
 from rest_framework import serializers as s
 
 from careweb.accounts.models import Member
 from careweb.accounts.roles import Permission
+from mining.patterns.formatting import finite_or_null
 from mining.patterns.lookups import pattern_run_or_404
 from mining.patterns.report.design import Unrounded, shown_baseline, shown_checks
 from mining.patterns.results.design import DesignResults
@@ -57,8 +56,6 @@ class Checks(Resource):
         for check, hidden in shown_checks(design.checks, Unrounded.to(member)):
             figures = check._asdict()
             named = {name: figures.pop(name) for name in ("pattern", "group", "name")}
-            named["figures"] = (
-                None if hidden else {key: it if isfinite(it) else None for key, it in figures.items()}
-            )
+            named["figures"] = None if hidden else finite_or_null(figures)
             rows.append(named | {"pattern": design.patterns[check.pattern][0]})
         return rows

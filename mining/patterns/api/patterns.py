@@ -1,6 +1,5 @@
 """The results of pattern studies."""
 
-from collections.abc import Mapping
 from math import isfinite
 from typing import Any
 
@@ -12,7 +11,8 @@ from careweb.accounts.models import Member
 from careweb.accounts.roles import Permission
 from careweb.paging import LazyRows
 from mining.cases.api.cases import NamedCase
-from mining.patterns.design_api import Baseline, Checks
+from mining.patterns.api.design import Baseline, Checks
+from mining.patterns.formatting import finite_or_null
 from mining.patterns.lookups import pattern_run_or_404
 from mining.patterns.results.runs import Pattern, PatternResults
 from mining.patterns.services.exports import bundle_file, csv_file
@@ -43,11 +43,7 @@ class PatternOut(s.Serializer):
     )
 
     def get_figures(self, pattern: Pattern) -> dict[str, float | None]:
-        return _finite(pattern.figures)
-
-
-def _finite(figures: Mapping[str, float]) -> dict[str, float | None]:
-    return {name: value if isfinite(value) else None for name, value in figures.items()}
+        return finite_or_null(pattern.figures)
 
 
 class WindowOut(s.Serializer):
@@ -104,7 +100,7 @@ class Findings(Resource):
             return {
                 "pattern": pattern,
                 "explains": found.explained_by(pattern.number).sum(),
-                "across_windows": [*map(_finite, found.across_windows(pattern))],
+                "across_windows": [*map(finite_or_null, found.across_windows(pattern))],
                 "exposure_by_day": [
                     {"item": item.text, "cases": cases, "controls": [*filter(isfinite, controls)]}
                     for item, (cases, controls) in by_day.items()
