@@ -118,7 +118,7 @@ def password_reset_link(*, actor: Member | None, user: User) -> str:
     if actor:
         members.check_may_recover(actor, user, "password-link")
         trail.changed(actor, f"Made a password link for {user.email}")
-    Link.objects.filter(purpose=Link.Purpose.PASSWORD_RESET, email=user.email).delete()
+    withdraw_password_links(user)
     return _create_link(Link.Purpose.PASSWORD_RESET, made_by=actor, email=user.email)
 
 
@@ -134,11 +134,15 @@ def reset_password(*, link: Link, password: str) -> User:
     return user
 
 
+def withdraw_password_links(user: User) -> None:
+    Link.objects.filter(purpose=Link.Purpose.PASSWORD_RESET, email=user.email).delete()
+
+
 def _set_password(user: User, password: str, means: str) -> None:
     user.set_password(password)
     user.save()
     SocialAccount.objects.filter(user=user).delete()  # The next single sign-on ties the account afresh.
-    Link.objects.filter(purpose=Link.Purpose.PASSWORD_RESET, email=user.email).delete()
+    withdraw_password_links(user)
     throttling.forget_wrong_passwords(user)
     trail.in_each_hospital(user, f"Set a new password with {means}")
 

@@ -1,4 +1,3 @@
-import json
 from typing import Any
 
 from django import forms
@@ -16,6 +15,7 @@ from mining.engines.anomaly.parameters import DEFAULT_SHARE, MEASURES
 from mining.engines.words import percent
 from mining.models.studies import Run
 from mining.studies.forms import StudyForm
+from mining.web.forms import show_when
 
 MAX_OFFERED = 200
 
@@ -70,4 +70,4 @@ class OutcomeForm(FilterForm):
             "“Meeting criteria” counts each case as a yes or a no. “Time between events” needs one "
             "criterion on a time, and uses only the cases that meet all the criteria."
         )
-        field.shown_when = json.dumps(("outcome", list(outcomes.BY_CRITERIA)))  # type: ignore[attr-defined]
+        show_when(field, "outcome", outcomes.BY_CRITERIA)

@@ -1,6 +1,7 @@
 """Formats figures and names, the same in pages, reasons and messages."""
 
 from collections.abc import Iterable
+from datetime import date
 
 from mining.engines.time_units import DAY, HOUR, MINUTE, SECOND
 
@@ -22,6 +23,10 @@ def duration(microseconds: float) -> str:
     if minutes < DAY // MINUTE:
         return _two_units(*divmod(minutes, 60), "h", "min")
     return _two_units(*divmod(round(abs(microseconds) / HOUR), 24), "d", "h")
+
+
+def day(at: date) -> str:
+    return f"{at.day} {at:%b %Y}"
 
 
 def percent(share: float) -> str:

@@ -1,6 +1,5 @@
 """Forms that define an indicator, mark a change in practice, and choose among its patients."""
 
-import json
 from decimal import Decimal
 from typing import Any, get_args
 
@@ -31,6 +30,7 @@ from mining.indicators.services.patients import GROUPS, MAX_SENT, Listing
 from mining.models.datasets import Dataset
 from mining.models.indicators import SavedIndicator
 from mining.review.forms import AssignForm
+from mining.web.forms import show_when
 
 MEASURES: dict[str, type[Measure]] = {
     it.model_fields["kind"].default: it for it in (InTime, Time, Meets, Stay, Count, Volume)
@@ -86,8 +86,8 @@ class IndicatorForm(forms.Form):
             ("exclusions", "Leave out patients who meet any of these", stored.exclusions if stored else ()),
         ):
             self.fields[field] = CriteriaField(editor, criteria, label)
-        self.fields["percent"].shown_when = _when(*SHARES)  # type: ignore[attr-defined]
-        self.fields["target"].shown_when = _when(*MEASURES.keys() - SHARES)  # type: ignore[attr-defined]
+        show_when(self.fields["percent"], "kind", SHARES)
+        show_when(self.fields["target"], "kind", sorted(MEASURES.keys() - SHARES))
         self.pair = _pair_form(editor, data, measure)
         self.stay = PartForm(editor, Stay, data, "stay", measure if isinstance(measure, Stay) else None)
         self.events = PartForm(
@@ -142,10 +142,6 @@ class IndicatorForm(forms.Form):
         }
 
 
-def _when(*kinds: str) -> str:
-    return json.dumps(["kind", sorted(kinds)])
-
-
 def _initial(stored: Indicator) -> dict[str, object]:
     initial: dict[str, object] = {"kind": stored.measure.kind, "better": stored.better}
     if "by" in stored.model_fields_set:
@@ -172,7 +168,7 @@ def _pair_form(editor: Editor, data: QueryDict | None, measure: Measure | None) 
     within = form.initial["within"]
     form.initial["within"] = 1 if within is None else int(within) if within == int(within) else within
     for name in ("within", "early", "never", "repeats"):
-        form.fields[name].shown_when = _when("in_time")  # type: ignore[attr-defined]
+        show_when(form.fields[name], "kind", ["in_time"])
     return form
 
 

@@ -20,7 +20,7 @@ from mining.models.datasets import Trace
 from mining.models.review import Acceptance, ReviewRule, Verdict
 from mining.models.studies import Run
 from mining.review.forms import MAX_NOTE_LENGTH
-from mining.review.lookups import error_group_or_404, rule_or_404
+from mining.review.lookups import error_group_or_404, own_verdict_or_404, rule_or_404
 from mining.review.services import learning, queue, recording_errors, rules, under_review, verdicts
 from mining.review.services.queue import STATES, Queue, review_queue
 from mining.studies.lookups import results_or_404
@@ -164,11 +164,11 @@ class CasesWithError(Resource):
 class QueueOfRun(Resource):
     @operation(Permission.SEE_RESULTS, "A run's review queue", query=QueueQuery, gives=QueuedOut, paged=True)
     def get(self, member: Member, id: int, query: dict[str, Any]) -> QuerySet[CaseScore]:
-        line = Queue(results_or_404(member, id, "anomaly"), member)
-        rule = next((it for it in line.rules if it.rule.pk == query.get("rule")), None)
+        run_queue = Queue(results_or_404(member, id, "anomaly"), member)
+        rule = next((it for it in run_queue.rules if it.rule.pk == query.get("rule")), None)
         if "rule" in query and not rule:
             raise s.ValidationError({"rule": "The log has no such review rule."})
-        return with_reasons(review_queue(member, line, query["state"], rule=rule))
+        return with_reasons(review_queue(member, run_queue, query["state"], rule=rule))
 
     @operation(Permission.REVIEW, "Take the next case to review", gives=NextCase)
     def post(self, member: Member, id: int) -> dict[str, str | None]:
@@ -227,22 +227,24 @@ class Verdicts(Resource):
 class OneVerdict(Resource):
     @operation(Permission.REVIEW, "Undo a verdict of your own")
     def delete(self, member: Member, id: int) -> None:
-        own = Verdict.objects.filter(
-            reviewer=member.user_id, case__dataset__in=member.hospital.datasets.all()
-        )
-        verdicts.undo(actor=member, verdict=get_object_or_404(own, pk=id))
+        verdicts.undo(actor=member, verdict=own_verdict_or_404(member, id))
+
+
+def physician(member: Member, id: int | None) -> Member | None:
+    """Return the colleague whom a request's `reviewer` names."""
+    physicians = {it.pk: it for it in member.hospital.members_who_can(Permission.REVIEW)}
+    if id not in (None, *physicians):
+        raise s.ValidationError({"reviewer": "That is no physician of this hospital."})
+    return physicians.get(id)
 
 
 class Assignments(Resource):
     @operation(Permission.ASSIGN_REVIEWS, "Assign cases", takes=AssignmentIn)
     def post(self, member: Member, id: int, body: dict[str, Any]) -> None:
         cases = list(log_or_404(member, id).cases.filter(pseudonym__in=body["pseudonyms"]))
-        physicians = {it.pk: it for it in member.hospital.members_who_can(Permission.REVIEW)}
         if len(cases) < len(set(body["pseudonyms"])):
             raise s.ValidationError({"pseudonyms": "The log lacks some of these cases."})
-        if body["reviewer"] not in (None, *physicians):
-            raise s.ValidationError({"reviewer": "That is no physician of this hospital."})
-        queue.assign(actor=member, cases=cases, reviewer=physicians.get(body["reviewer"]))
+        queue.assign(actor=member, cases=cases, reviewer=physician(member, body["reviewer"]))
 
 
 class Acceptances(Resource):

@@ -15,7 +15,7 @@ from mining.studies.sections import Section
 
 def case_context(member: Member, case: Case) -> dict[str, object]:
     """Show on a case's page the verdicts that stand."""
-    return {"verdicts": verdicts.standing(case.dataset).filter(case=case).select_related("reviewer")}
+    return {"verdicts": verdicts.standing_on(case)}
 
 
 def cohort_context(member: Member, dataset: Dataset) -> dict[str, object]:

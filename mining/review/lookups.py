@@ -1,11 +1,11 @@
-"""Lookups of review rules and errors of recording, within the member's hospital."""
+"""Lookups of review rules, verdicts and recording errors, within the member's hospital."""
 
 from django.http import Http404
 from django.shortcuts import get_object_or_404
 
 from careweb.accounts.models import Member
 from mining.cases.services import saved
-from mining.models.review import ReviewRule
+from mining.models.review import ReviewRule, Verdict
 from mining.models.studies import Run
 from mining.review.services import recording_errors, rules
 
@@ -15,6 +15,11 @@ def rule_or_404(member: Member, pk: int) -> ReviewRule:
     if not saved.may_see(member, rules.definition_of(rule)):
         raise Http404
     return rule
+
+
+def own_verdict_or_404(member: Member, pk: int) -> Verdict:
+    logs = member.hospital.datasets.all()
+    return get_object_or_404(Verdict, pk=pk, reviewer=member.user_id, case__dataset__in=logs)
 
 
 def error_group_or_404(run: Run, key: str) -> recording_errors.ErrorGroup:

@@ -2,7 +2,7 @@
 
 import json
 import operator
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from decimal import Context, Decimal
 from types import UnionType
 from typing import Any, ClassVar, Union, get_args, get_origin
@@ -32,6 +32,11 @@ _LIMITS = {
     "lt": (operator.lt, "less than"),
     "le": (operator.le, "at most"),
 }
+
+
+def show_when(field: forms.Field, other: str, values: Iterable[object]) -> None:
+    """Have the page show a field only while the `other` has one of these values."""
+    field.shown_when = json.dumps([other, list(values)])  # type: ignore[attr-defined]
 
 
 class PercentField(forms.DecimalField):
@@ -95,7 +100,7 @@ class ParametersForm(forms.Form):
             field.initial = declared.default
         field.folded = is_advanced(declared)  # type: ignore[attr-defined]
         if name in self.shown_when:
-            field.shown_when = json.dumps(self.shown_when[name])  # type: ignore[attr-defined]
+            show_when(field, *self.shown_when[name])
         self.fields[name] = field
 
     def values(self) -> dict[str, object]:

@@ -17,6 +17,7 @@ from careweb.audit import trail
 from careweb.errors import Refusal
 from mining.cases.services import blinding
 from mining.datasets.services import datasets
+from mining.engines import words
 from mining.engines.parameters import InvalidParameter
 from mining.indicators.services import indicators
 from mining.models.actions import Action
@@ -130,7 +131,7 @@ def close(*, actor: Member, action: Action, day: date | None = None) -> None:
         raise InvalidParameter("closed_on", "Choose a day from the action’s start up to today.")
     action.closed_on = day
     action.save(update_fields=["closed_on"])
-    _remember(actor, action, f"Closed it, as done on {day.day} {day:%b %Y}")
+    _remember(actor, action, f"Closed it, as done on {words.day(day)}")
     _audit(actor, action, "Closed")
 
 

@@ -13,8 +13,8 @@ from mining.models.actions import Action, ActionNote
 from mining.models.datasets import Case, Dataset
 
 MASK = "[…]"
-# A shorter identifier, such as 30 or IV, is also a word. It counts only after "case" or the like.
-SHORTEST_TELLING = 4
+# A shorter identifier, such as 30 or IV, is also a word or a count, so alone in a text it names nobody.
+MIN_IDENTIFIER_LENGTH = 4
 _INTRODUCTION = r"(?:case|patient|stay|pt\.?) #?"
 
 
@@ -76,6 +76,6 @@ def forget(hospital: Hospital, cases: Collection[Case], names: Collection[str]) 
 
 def _masked(text: str, names: Iterable[str]) -> str:
     for name in sorted(filter(None, names), key=len, reverse=True):
-        before = "" if len(name) >= SHORTEST_TELLING else _INTRODUCTION
+        before = "" if len(name) >= MIN_IDENTIFIER_LENGTH else _INTRODUCTION
         text = re.sub(rf"(?<!\w){before}{re.escape(name)}(?!\w)", MASK, text, flags=re.IGNORECASE)
     return text

@@ -9,6 +9,7 @@ from pydantic import create_model
 
 from mining.datasets.services.claims import add_files
 from mining.datasets.services.upload_kinds import PreviewResult, Store, UploadKind
+from mining.engines import words
 from mining.engines.logs.readers.options import ReadOptions, TableOptions
 from mining.engines.logs.readers.row_errors import RowErrors
 from mining.engines.logs.readers.table_preview import TrialImport, preview_table
@@ -99,7 +100,7 @@ def _description(part: parts.ClaimsPart) -> str:
         )
     else:
         days = frame.select(first=pl.nth(1).min(), last=pl.nth(1).max()).cast(pl.Date).row(0)
-        first, last = (f"{day.day} {day:%b %Y}" for day in days)
+        first, last = map(words.day, days)
         found = f"{counted(frame.height, 'row')} of {counted(frame['patient'].n_unique(), 'patient')}"
         found += f", dated from {first} to {last}"
     return f"Read this way, it has {found}."

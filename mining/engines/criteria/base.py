@@ -1,6 +1,6 @@
 """The base class of criteria, their registry, and what a reader may see of them."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Annotated, Any, ClassVar, Self
 
@@ -227,3 +227,9 @@ def range_in_words(minimum: float | None, maximum: float | None) -> str:
 def check_order(low: Any, high: Any, message: str) -> None:
     if low is not None and high is not None and low > high:
         raise ValueError(message)
+
+
+def first_that_can_change(criteria: Iterable[Criterion]) -> Criterion | None:
+    """Find a criterion, however deeply nested, whose answer can change while the data does not."""
+    parts = (part for criterion in criteria for part in criterion.walk())
+    return next((part for part in parts if isinstance(part, Criterion) and part.can_change), None)

@@ -6,6 +6,7 @@ from typing import Annotated, Literal, Self
 import numpy as np
 from pydantic import model_validator
 
+from mining.engines import words
 from mining.engines.criteria.base import Among, Criterion, Reveals, check_order, range_in_words
 from mining.engines.criteria.cases import CaseColumns, Integers, Mask, local_starts, require_times
 from mining.engines.criteria.hours import Hours
@@ -111,7 +112,7 @@ class Period(Criterion):
 
     def _spelled(self, *, exact: bool, prefix: str = "") -> str:
         return "First event " + " ".join(
-            f"{word} {day.day} {day:%b %Y}" if exact else f"{word} {prefix}{quarter_name(day)}"
+            f"{word} {words.day(day)}" if exact else f"{word} {prefix}{quarter_name(day)}"
             for word, day in (("from", self.first_day), ("up to", self.last_day))
             if day
         )

@@ -7,7 +7,14 @@ from typing import Literal, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from mining.engines.criteria.base import Activities, Criteria, Criterion, check_order, revealed_by
+from mining.engines.criteria.base import (
+    Activities,
+    Criteria,
+    Criterion,
+    check_order,
+    first_that_can_change,
+    revealed_by,
+)
 from mining.engines.criteria.between import MAX_TIME, TimeBetween
 from mining.engines.criteria.case_facts import LOST_ROWS, MAX_DAYS, Attribute, HasFlaw, LengthOfStay, Period
 from mining.engines.criteria.cases import CaseColumns, Mask
@@ -105,12 +112,11 @@ class Definition(Parameters):
         # Finding the activities converts the short forms, and so checks them.
         if any("\0" in name for name in (*self.activities, *self.new_names.values())):
             raise ValueError("A name cannot hold a NUL character.")
-        for part in (part for criterion in self.criteria for part in criterion.walk()):
-            if isinstance(part, Criterion) and part.can_change:
-                raise ValueError(
-                    f"A cohort cannot have the criterion “{part.title}”, whose answer can change while the "
-                    "data does not. Use it to filter a list, to compare groups or as an outcome."
-                )
+        if part := first_that_can_change(self.criteria):
+            raise ValueError(
+                f"A cohort cannot have the criterion “{part.title}”, whose answer can change while the "
+                "data does not. Use it to filter a list, to compare groups or as an outcome."
+            )
         return self
 
     @property

@@ -5,6 +5,7 @@ from typing import Literal
 
 import numpy as np
 
+from mining.engines import words
 from mining.engines.criteria.cases import Integers
 
 By = Literal["day", "week", "month", "quarter", "year"]
@@ -45,7 +46,7 @@ def period_name(first_day: int, by: By) -> str:
     """Name a period for a reader: 19 May 2014, the week of 19 May 2014, May 2014, Q2 2014 or 2014."""
     day = date_of(first_day)
     if by in ("day", "week"):
-        return f"{'the week of ' * (by == 'week')}{day.day} {day:%b %Y}"
+        return f"{'the week of ' * (by == 'week')}{words.day(day)}"
     return {"month": f"{day:%b %Y}", "quarter": f"Q{(day.month + 2) // 3} {day.year}", "year": str(day.year)}[
         by
     ]

@@ -6,7 +6,8 @@ from contextlib import suppress
 from django.db import transaction
 from django.db.models import ProtectedError
 
-from careweb.accounts.models import Link, Member, User
+from careweb.accounts import links
+from careweb.accounts.models import Member, User
 from careweb.accounts.roles import Permission
 from careweb.audit import trail
 from mining.engines.progress import Progress
@@ -49,4 +50,4 @@ def _delete_accounts_with_no_hospital(emails: list[str]) -> None:
     for user in User.objects.filter(email__in=emails, memberships=None):
         with suppress(ProtectedError):  # Their work is still part of a hospital that they have left.
             user.delete()
-            Link.objects.filter(purpose=Link.Purpose.PASSWORD_RESET, email=user.email).delete()
+            links.withdraw_password_links(user)

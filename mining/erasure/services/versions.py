@@ -5,6 +5,7 @@ from functools import partial
 
 from django.db.models import F, OuterRef, Q
 
+from mining.actions.services.patients import MIN_IDENTIFIER_LENGTH
 from mining.cases.services.deriving import SOURCES
 from mining.datasets.services import saved_recipes
 from mining.datasets.services.logs import activities, archive, histories, storage, versions
@@ -17,7 +18,6 @@ from mining.models.labels import Round
 from mining.models.studies import Run
 
 WITHHELD = "the cause is withheld, since it may quote a patient who has been erased"
-SHORTEST_TELLING_IDENTIFIER = 4  # A shorter one would match any note's words and counts.
 
 
 def remove_from_attrition(case: Case) -> None:
@@ -52,11 +52,11 @@ def forget_quotations(version: Version, pseudonym: str, identifier: str) -> None
             [row, WITHHELD if is_theirs else reason]
             for (row, reason), is_theirs in zip(left_out["rows"], theirs, strict=True)
         ]
-    if "notes" in source and len(identifier) >= SHORTEST_TELLING_IDENTIFIER:
+    if "notes" in source and len(identifier) >= MIN_IDENTIFIER_LENGTH:
         source["notes"] = [note for note in source["notes"] if identifier not in note]
 
     def is_theirs_in_filter(value: str, is_key: bool) -> bool:
-        is_telling = is_key or len(value) >= SHORTEST_TELLING_IDENTIFIER
+        is_telling = is_key or len(value) >= MIN_IDENTIFIER_LENGTH
         return is_telling and version.dataset.hospital.pseudonym(value) == pseudonym
 
     saved_recipes.forget(source, is_theirs_in_filter)

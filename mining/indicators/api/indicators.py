@@ -22,6 +22,7 @@ from mining.indicators.services import indicators, patients, readings, suggestio
 from mining.indicators.services.patients import Listing, Patient
 from mining.indicators.services.readings import Shown
 from mining.models.indicators import SavedIndicator
+from mining.review.api import physician
 from mining.web.api.resource import Resource, Seconds, operation
 
 
@@ -189,10 +190,7 @@ class Misses(Resource):
     def post(self, member: Member, id: int, body: dict[str, Any]) -> dict[str, int]:
         """It assigns the latest that have no verdict and are assigned to nobody."""
         found = indicator_or_404(member, id)
-        physicians = {it.pk: it for it in member.hospital.members_who_can(Permission.REVIEW)}
-        if body["reviewer"] not in (None, *physicians):
-            raise s.ValidationError({"reviewer": "That is no physician of this hospital."})
-        body["reviewer"] = physicians.get(body["reviewer"])
+        body["reviewer"] = physician(member, body["reviewer"])
         return {"sent": patients.send_misses(actor=member, indicator=found, **body)}
 
 

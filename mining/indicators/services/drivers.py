@@ -18,11 +18,10 @@ from mining.engines.criteria.base import Visibility
 from mining.engines.indicators.definition import Evaluation, Indicator
 from mining.engines.indicators.drivers import Driver, Drivers, find_drivers
 from mining.engines.indicators.factors import NONE_YET, Factor, Known
-from mining.engines.indicators.measures import in_words
 from mining.engines.stats.disclosure import HIDDEN, Disclosure
 from mining.engines.stats.stepwise import ALPHA
 from mining.indicators.services.measuring import Patients, definition_of
-from mining.indicators.services.readings import disclosure_for
+from mining.indicators.services.readings import disclosure_for, who_is_a_miss
 from mining.models.datasets import Case
 from mining.models.indicators import SavedIndicator
 
@@ -118,16 +117,7 @@ class Analysis:
 
     @property
     def meaning(self) -> str:
-        """Say who is a miss."""
-        it = self.definition
-        if it.measure.scale == "share":
-            verb = "does not meet this standard" if it.direction > 0 else "has this outcome"
-            return f"A miss is a patient who {verb}: {it.measure.describe(self.visibility)}."
-        if it.goal is None:
-            end = "lowest" if it.direction > 0 else "highest"
-            return f"There is no target, so a miss is a patient in the {end} 25%."
-        side = "under" if it.direction > 0 else "over"
-        return f"A miss is a patient {side} the target of {in_words(it.goal, it.measure.scale)}."
+        return who_is_a_miss(self.definition, self.visibility)
 
     @property
     def sentence(self) -> str:

@@ -18,7 +18,7 @@ from careweb.errors import Refusal
 from mining.cases.services import criteria
 from mining.datasets.services import datasets
 from mining.datasets.services.logs.activities import settings_of
-from mining.engines.criteria.base import Criterion, Visibility
+from mining.engines.criteria.base import Visibility, first_that_can_change
 from mining.engines.indicators.definition import MAX_CHANGES, Indicator
 from mining.engines.indicators.suggestions import is_bad_outcome, suitable_period
 from mining.engines.parameters import InvalidParameter
@@ -74,9 +74,8 @@ def completed(
 def _check_allowed(member: Member, log: Dataset, definition: Indicator) -> None:
     """Refuse a definition that this member may not ask, or that could not be kept."""
     asked = definition.criteria
-    for part in (part for criterion in asked for part in criterion.walk()):
-        if isinstance(part, Criterion) and part.can_change:
-            raise Refusal(f"An indicator asks about the recorded care, so it cannot have “{part.title}”.")
+    if part := first_that_can_change(asked):
+        raise Refusal(f"An indicator asks about the recorded care, so it cannot have “{part.title}”.")
     criteria.check_allowed(member, log, asked)
     if definition.reveals.texts:
         without_text = replace(criteria.visibility_of(None, log, shared_only=True), attributes=None)

@@ -85,14 +85,8 @@ class Shown:
         return f"{'at least' if self.definition.direction > 0 else 'at most'} {self.words(goal)}"
 
     @property
-    def miss_means(self) -> str:
-        """The end of "A miss is a patient ..."."""
-        is_higher_better = self.definition.direction > 0
-        if self.definition.measure.scale == "share":
-            return f"who counts as {'no' if is_higher_better else 'yes'}"
-        if (goal := self.definition.goal) is None:
-            return f"in the {'lowest' if is_higher_better else 'highest'} quarter"
-        return f"{'below' if is_higher_better else 'above'} the target of {self.words(goal)}"
+    def miss_meaning(self) -> str:
+        return who_is_a_miss(self.definition, Visibility())
 
     @property
     def changes(self) -> list[Change]:
@@ -167,6 +161,18 @@ class Shown:
         if scale == "volume":
             return whole
         return f"{self.words(two_digits(value) if self.disclosure and scale == 'count' else value)} ({whole})"
+
+
+def who_is_a_miss(definition: Indicator, visibility: Visibility) -> str:
+    measure, is_higher_better = definition.measure, definition.direction > 0
+    if measure.scale == "share":
+        verb = "does not meet this standard" if is_higher_better else "has this outcome"
+        return f"A miss is a patient who {verb}: {measure.describe(visibility)}."
+    if definition.goal is None:
+        end = "lowest" if is_higher_better else "highest"
+        return f"There is no target, so a miss is a patient in the {end} 25%."
+    side = "under" if is_higher_better else "over"
+    return f"A miss is a patient {side} the target of {in_words(definition.goal, measure.scale)}."
 
 
 def disclosure_for(member: Member) -> Disclosure | None:

@@ -57,7 +57,7 @@ def patient(request: HttpRequest, member: Member, monitor: int, pseudonym: str) 
         "not_watching": status.why_not_watching(stay.monitor),
         "now": now,
         **answers.answers_context(member, stay.case),
-        "verdicts": verdicts.standing(stay.monitor.dataset).filter(case=stay.case).select_related("reviewer"),
+        "verdicts": verdicts.standing_on(stay.case),
     }
     if member.can(Permission.REVIEW):
         context["waiting"] = alerts.to_review(member, stay.monitor).count()

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from dataclasses import replace
-from datetime import date
 
 import numpy as np
 from django.utils import timezone
@@ -83,15 +82,15 @@ def action_sections(pack: Pack) -> list[Section]:
     found = open_during(pack.member, pack.span.first, timezone.localdate(), pack.log)
     rows = [
         [
-            *(it.title, it.indicator, it.owner or "Nobody", _day(it.due_on)),
-            f"Closed on {_day(it.closed_on)}" if it.closed_on else "Overdue" if it.is_overdue else "Open",
+            *(it.title, it.indicator, it.owner or "Nobody", words.day(it.due_on)),
+            f"Closed on {words.day(it.closed_on)}"
+            if it.closed_on
+            else "Overdue"
+            if it.is_overdue
+            else "Open",
         ]
         for it in sorted(found, key=lambda it: (bool(it.closed_on), it.due_on))
     ]
     about = f"Those open today, then those closed since {pack.span} began." if rows else "No action is open."
     header = ["Action", "Indicator", "Owner", "Due", "State"]
     return [Section("Actions", [about], header=header, rows=rows, has_room_for_comments=True)]
-
-
-def _day(day: date) -> str:
-    return f"{day.day} {day:%b %Y}"

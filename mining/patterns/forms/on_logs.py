@@ -22,6 +22,7 @@ from mining.patterns.services.log_studies import (
     with_group_frozen,
 )
 from mining.studies.services import sharing
+from mining.web.forms import show_when
 
 BY_CRITERIA = "criteria"
 
@@ -66,7 +67,7 @@ class LogPatternsForm(PatternForm):
         stored = Definition.checked({"criteria": given}).criteria if isinstance(given, list) else ()
         editor = Editor(self.member, self.dataset, shared_only=True)
         field = self.fields["criteria"] = CriteriaField(editor, stored, "The group meets all of these")
-        field.shown_when = json.dumps(("group", [BY_CRITERIA]))  # type: ignore[attr-defined]
+        show_when(field, "group", [BY_CRITERIA])
         if stored:
             self.initial["group"] = BY_CRITERIA
 
@@ -89,7 +90,7 @@ class LogPatternsForm(PatternForm):
             "These cases are compared with the rest. If an event defines them, only earlier ones count. "
             "A cohort that asks about hours, weekdays or a period other than whole quarters is not offered."
         )
-        group.shown_when = json.dumps(("task", ["emerging"]))  # type: ignore[attr-defined]
+        show_when(group, "task", ["emerging"])
         self.fields["group"] = group
         for values in (values for named in groups.values() for _, values in named):
             if all(

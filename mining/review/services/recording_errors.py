@@ -1,4 +1,4 @@
-"""The errors of recording that an anomaly run found, grouped by cause for whoever mends the data."""
+"""The recording errors that an anomaly run found, grouped by cause for whoever corrects the data."""
 
 from collections import defaultdict
 from dataclasses import dataclass

@@ -17,8 +17,9 @@ from careweb.audit import trail
 from careweb.errors import Refusal
 from mining.cases.services import criteria as criteria_service
 from mining.cases.services import saved
+from mining.datasets.services import datasets
 from mining.datasets.services.logs.activities import former_groups
-from mining.engines.criteria.base import Criterion, Visibility
+from mining.engines.criteria.base import Criterion, Visibility, first_that_can_change
 from mining.engines.criteria.cases import Mask
 from mining.engines.criteria.cohorts import Definition
 from mining.engines.parameters import InvalidParameter
@@ -120,8 +121,7 @@ def save(*, actor: Member, rule: ReviewRule, name: str, criteria: Sequence[Crite
     log, definition = rule.dataset, _checked(actor, rule.dataset, criteria)
     if rule.pk and (name, definition) == (rule.name, definition_of(rule)):
         return rule
-    # So that two who save at once cannot pass the limit, or take one name.
-    Dataset.objects.select_for_update(no_key=True).values("pk").get(pk=log.pk)
+    datasets.lock(log)  # So that two who save at once cannot pass the limit, or take one name.
     others = list(log.review_rules.exclude(pk=rule.pk).values_list("name", flat=True))
     if name in others:
         raise InvalidParameter("name", "Another rule of this log has that name.")
@@ -143,11 +143,10 @@ def delete(*, actor: Member, rule: ReviewRule) -> None:
 def _checked(actor: Member, log: Dataset, criteria: Sequence[Criterion]) -> Definition:
     if not criteria:
         raise InvalidParameter("criteria", "Add at least one criterion, or every case would meet the rule.")
-    for part in (part for criterion in criteria for part in criterion.walk()):
-        if isinstance(part, Criterion) and part.can_change:
-            raise InvalidParameter(
-                "criteria", f"A rule asks about the recorded care, so it cannot have “{part.title}”."
-            )
+    if part := first_that_can_change(criteria):
+        raise InvalidParameter(
+            "criteria", f"A rule asks about the recorded care, so it cannot have “{part.title}”."
+        )
     criteria_service.check_shared(log, criteria)
     # Unlike in a cohort, a mistyped activity is refused: every case would lack it.
     criteria_service.check_allowed(actor, log, criteria)

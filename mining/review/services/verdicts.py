@@ -24,6 +24,10 @@ def standing(dataset: Dataset) -> QuerySet[Verdict]:
     return Verdict.objects.filter(pk__in=latest.values("pk")).order_by("pk")
 
 
+def standing_on(case: Case) -> QuerySet[Verdict]:
+    return standing(case.dataset).filter(case=case).select_related("reviewer")
+
+
 def standing_in(run: Run) -> QuerySet[Verdict]:
     """Return the standing verdicts that speak for the whole of a case, as the run has it."""
     return standing(run.study.dataset).filter(~came_too_early(run.version))

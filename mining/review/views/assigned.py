@@ -48,7 +48,7 @@ def case(request: HttpRequest, member: Member, dataset: int, pseudonym: str) -> 
         "waiting": len(assigned.waiting(member)),
         "last": verdicts.last_given(member, log),
         "rules_met": Queue(score.run).rules_met(score.rank) if score else [],
-        "verdicts": verdicts.standing(log).filter(case=patient).select_related("reviewer"),
+        "verdicts": verdicts.standing_on(patient),
     }
     shown = case_panel(member, score.run, score, is_brief=True) if score else _events(member, patient)
     return render(request, "review/assigned.html", shown | context)

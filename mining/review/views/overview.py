@@ -21,11 +21,11 @@ from mining.studies.lookups import results_or_404
 @member_view(Permission.SEE_RESULTS, shows="The review of an anomaly study")
 def overview(request: HttpRequest, member: Member, run: int) -> HttpResponse:
     found = results_or_404(member, run, "anomaly")
-    line = Queue(found, member)
-    filters = QueueFilter(request, member, line)
+    run_queue = Queue(found, member)
+    filters = QueueFilter(request, member, run_queue)
     standing = verdicts.standing_in(found)
     scores = review_queue(
-        member, line, filters.value("state") or "all", filters.value("search"), filters.chosen_rule()
+        member, run_queue, filters.value("state") or "all", filters.value("search"), filters.chosen_rule()
     )
     page = filters.page_of(
         scores.select_related("trace__case")
@@ -43,14 +43,14 @@ def overview(request: HttpRequest, member: Member, run: int) -> HttpResponse:
     context = {
         "run": found,
         "under_review": under_review.in_place_of(member, found),
-        "queue": line,
+        "queue": run_queue,
         "filters": filters,
         "page": page,
-        "rows": [(score, line.rules_met(score.rank)) for score in page],
-        "harmless": {rank for rank, its in line.states.items() if its == "harmless"},
-        "waiting": line.count_waiting(),
+        "rows": [(score, run_queue.rules_met(score.rank)) for score in page],
+        "harmless": {rank for rank, its in run_queue.states.items() if its == "harmless"},
+        "waiting": run_queue.count_waiting(),
         "absent": carrying.count_absent(found),
-        "counts": {STATES[its]: count for its, count in line.counts().items()},
+        "counts": {STATES[its]: count for its, count in run_queue.counts().items()},
         "acceptances": found.study.dataset.acceptances.select_related("accepted_by").order_by("pk"),
         "assign_form": AssignNextForm(None, member),
     }

@@ -5,7 +5,7 @@ A colleague may delete the run while its screen is open. What is sent from it th
 
 from django.contrib import messages
 from django.http import Http404, HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404, redirect, render
+from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST
 
 from careweb.accounts.access import member_view
@@ -17,9 +17,10 @@ from mining.anomaly.views.panel import case_panel
 from mining.cases.services import blinding
 from mining.models.anomaly import Reason
 from mining.models.datasets import Case
-from mining.models.review import Assignment, Verdict
+from mining.models.review import Assignment
 from mining.models.studies import Run
 from mining.review.forms import AssignForm
+from mining.review.lookups import own_verdict_or_404
 from mining.review.services import queue, under_review, verdicts
 from mining.review.services.queue import Queue
 from mining.review.views import answers, assigned
@@ -46,9 +47,9 @@ def case(request: HttpRequest, member: Member, run: int, pseudonym: str) -> Http
     found, score = score_or_404(member, run, pseudonym)
     patient, dataset = score.trace.case, found.study.dataset
     findings = studies.findings_on(patient, found, member=member, leave_out="log_patterns")
-    line = Queue(found)
-    context = _progress(member, line) | {
-        "rules_met": line.rules_met(score.rank),
+    run_queue = Queue(found)
+    context = _progress(member, run_queue) | {
+        "rules_met": run_queue.rules_met(score.rank),
         **answers.answers_context(member, patient),
         "verdicts": patient.verdicts.filter(undone_at=None).select_related("reviewer").order_by("-pk"),
         "accepted": set(dataset.acceptances.values_list("key", flat=True)),
@@ -61,8 +62,8 @@ def case(request: HttpRequest, member: Member, run: int, pseudonym: str) -> Http
 
 @member_view(Permission.REVIEW)
 def done(request: HttpRequest, member: Member, run: int) -> HttpResponse:
-    line = Queue(results_or_404(member, run, "anomaly"))
-    return render(request, "review/done.html", _progress(member, line))
+    run_queue = Queue(results_or_404(member, run, "anomaly"))
+    return render(request, "review/done.html", _progress(member, run_queue))
 
 
 @member_view(Permission.REVIEW)
@@ -70,9 +71,7 @@ def done(request: HttpRequest, member: Member, run: int) -> HttpResponse:
 @_unless_erased
 def undo(request: HttpRequest, member: Member, run: int, verdict: int) -> HttpResponse:
     answers.keep_note(request, member)
-    own = get_object_or_404(
-        Verdict, pk=verdict, reviewer=member.user_id, case__dataset__in=member.hospital.datasets.all()
-    )
+    own = own_verdict_or_404(member, verdict)
     blinding.check(member, own.case.dataset)
     verdicts.undo(actor=member, verdict=own)
     found = under_review.finished_runs(member).filter(pk=run).first()
@@ -133,14 +132,14 @@ def _advance(request: HttpRequest, member: Member, run: Run, after: int = 0) -> 
     return redirect("review:done", member.hospital_id, run.pk)
 
 
-def _progress(member: Member, line: Queue) -> dict[str, object]:
-    run = line.run
+def _progress(member: Member, run_queue: Queue) -> dict[str, object]:
+    run = run_queue.run
     last = verdicts.last_given(member, run.study.dataset)
-    waiting, learnt = line.count_waiting(), line.lessons_of(last.case) if last else []
-    share_done = 1 - waiting / max(line.size, 1)
+    waiting, learnt = run_queue.count_waiting(), run_queue.lessons_of(last.case) if last else []
+    share_done = 1 - waiting / max(run_queue.size, 1)
     return {
         "run": run,
-        "queue": line,
+        "queue": run_queue,
         "waiting": waiting,
         "share_done": share_done,
         "last": last,

@@ -55,7 +55,7 @@ def section(context: Context, label: str, route: str, also: str = "") -> dict[st
 def moment(at: date | datetime | None) -> str:
     if not at:
         return ""
-    return f"{at.day} {at:%b %Y, %H:%M}" if isinstance(at, datetime) else f"{at.day} {at:%b %Y}"
+    return f"{words.day(at)}, {at:%H:%M}" if isinstance(at, datetime) else words.day(at)
 
 
 @register.filter
