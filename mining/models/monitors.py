@@ -49,7 +49,7 @@ class Tuning(models.Model):
     monitor = models.OneToOneField(Monitor, models.CASCADE, primary_key=True, related_name="tuning")
     run = models.ForeignKey(Run, models.CASCADE, null=True, related_name="tunings")
     key = models.UUIDField(default=uuid4)  # New with each change, so that no process keeps an old one.
-    bars = models.JSONField()
+    thresholds = models.JSONField()
     waits = models.JSONField()
     series = models.JSONField(null=True)
     detector = models.BinaryField(null=True)  # One .npz file.
@@ -86,7 +86,7 @@ class Stay(models.Model):
     # When it next needs judging: at once after new events, and otherwise at its nearest deadline.
     look_at = models.DateTimeField(null=True)
     concern = models.PositiveSmallIntegerField(choices=Concern.choices, default=Concern.NONE)
-    height = models.FloatField(default=0)  # Of the detector's evidence above its bar.
+    height = models.FloatField(default=0)  # Of the detector's evidence above its threshold.
     standing = models.JSONField(default=dict)  # In the pathway.
     trouble = models.TextField(blank=True)  # Why it could not be judged.
     unlogged_since = models.DateTimeField(null=True)  # It is closed, and the log lacks some of it.

@@ -136,7 +136,7 @@ def _assessor(monitor_id: int, tuning_key: str, pathway_id: int | None) -> Asses
         _detector(tuning),
         tracker,
         {activity: UsualWait(*values) for activity, values in tuning.waits.items()},
-        AlertThresholds(**tuning.bars),
+        AlertThresholds(**tuning.thresholds),
         monitor.dataset.hospital.timezone,
         series,
     )
@@ -146,7 +146,7 @@ def _detector(tuning: Tuning) -> PrefixDetector | PriorityDetector | None:
     if not tuning.detector:
         return None
     arrays = unpack_arrays(tuning.detector)
-    if PRIORITY in tuning.bars["detector"]:
+    if PRIORITY in tuning.thresholds["detector"]:
         return PriorityDetector(PriorityModel.from_arrays(arrays))
     return PrefixDetector(Model.from_arrays(arrays))
 

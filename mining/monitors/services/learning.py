@@ -76,7 +76,7 @@ def store(monitor: Monitor, learnt: Learnt | None) -> None:
         Tuning.objects.create(
             monitor=monitor,
             run=monitor.run if assessor.detector else None,
-            bars=asdict(assessor.thresholds),
+            thresholds=asdict(assessor.thresholds),
             waits=assessor.waits,
             series=assessor.series.as_json(),
             detector=pack_arrays(assessor.detector.model.as_arrays()) if assessor.detector else None,

@@ -128,8 +128,10 @@ def _keep_tuning_meanwhile(monitor: Monitor, pathway: PathwayVersion | None) -> 
     tunings = Tuning.objects.filter(monitor=monitor)
     if not monitor.is_on:
         tunings.only("pk").delete()
-    elif pathway != monitor.pathway and (bars := tunings.values_list("bars", flat=True).first()):
-        tunings.update(key=uuid4(), bars=bars | {"commonest_departure": AlertThresholds.commonest_departure})
+    elif pathway != monitor.pathway and (old := tunings.values_list("thresholds", flat=True).first()):
+        tunings.update(
+            key=uuid4(), thresholds=old | {"commonest_departure": AlertThresholds.commonest_departure}
+        )
 
 
 def _check(

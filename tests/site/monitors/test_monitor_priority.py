@@ -95,7 +95,7 @@ def test_the_api_takes_attributes_and_names_bad_ones(ward):
 
 def test_a_run_ranked_by_score_keeps_the_context_detector(ward):
     monitor = emergency_monitor(ward, rank_by="score")
-    assert "order" in Tuning.objects.get().bars["detector"]
+    assert "order" in Tuning.objects.get().thresholds["detector"]
     assert send(ward, monitor, "P", TRIAGED, now=200).judged
     assert not Alert.objects.filter(source="overdue").exists()
 
