@@ -235,7 +235,7 @@ def physician(member: Member, id: int | None) -> Member | None:
     physicians = {it.pk: it for it in member.hospital.members_who_can(Permission.REVIEW)}
     if id not in (None, *physicians):
         raise s.ValidationError({"reviewer": "That is no physician of this hospital."})
-    return physicians.get(id)
+    return None if id is None else physicians[id]
 
 
 class Assignments(Resource):
