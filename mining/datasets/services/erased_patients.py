@@ -42,6 +42,13 @@ def part_for(recipe: Recipe | None) -> Q:
     return STAYS if saved_recipes.patient_attribute(recipe) else EVERYONE
 
 
+def add_stay(hospital: Hospital, stay: str, *, patient: str) -> None:
+    """List a stay of an erased patient, both by pseudonym. Labels and live events name only the stay."""
+    hospital.erased_patients.update_or_create(
+        pseudonym=stay, defaults={"may_be_stay": True}, create_defaults={"stay_of": patient}
+    )
+
+
 def left_out_note(count: int) -> str:
     return f"Left out {counted(count, 'patient')} whom an admin has erased."
 

@@ -8,6 +8,8 @@ from careweb.accounts.models import Hospital
 from mining.datasets.services import saved_recipes
 from mining.datasets.services.logs.storage import attribute_text
 from mining.models.datasets import Case, Dataset, Trace, Version
+from mining.models.monitors import Monitor
+from mining.monitors.services import patients as live_patients
 
 
 class PatientIndex:
@@ -39,6 +41,11 @@ class PatientIndex:
                 if saved_recipes.names_a_patient(recipes[history, attribute], patient):
                     self._patient_of[key] = patient
                     stays[patient].add(key)
+        monitors = Monitor.objects.filter(dataset__in=hospital.datasets.all())
+        for monitor in monitors if finds_stays else ():
+            for key, patient in live_patients.not_yet_logged(monitor):
+                self._patient_of[key] = patient
+                stays[patient].add(key)
         self._stays = {hospital.pseudonym(patient): keys for patient, keys in stays.items()}
 
     def name_of(self, case: Case) -> str:
@@ -62,10 +69,10 @@ class PatientIndex:
         return self.hospital.pseudonym(self.name_of(stay)) if stay else None
 
     def stays_of(self, pseudonym: str) -> set[str]:
-        """Return the pseudonyms of the stays that are known to be the patient's."""
-        return set(
-            self.cases.filter(pk__in=self._stays.get(pseudonym, ())).values_list("pseudonym", flat=True)
-        )
+        """Return the pseudonyms of the patient's known stays, with any that an erasure has already listed."""
+        known = self.cases.filter(pk__in=self._stays.get(pseudonym, ()))
+        listed = self.hospital.erased_patients.filter(stay_of=pseudonym)
+        return {*known.values_list("pseudonym", flat=True), *listed.values_list("pseudonym", flat=True)}
 
     def cases_of(self, pseudonym: str) -> QuerySet[Case]:
         """Return the patient's cases, and those of other logs with one of their stays' identifiers."""

@@ -9,7 +9,7 @@ from django.db.models import Q, QuerySet
 from careweb.accounts.models import Hospital
 from careweb.errors import Refusal
 from mining.actions.services import patients as in_actions
-from mining.datasets.services import claims, datasets
+from mining.datasets.services import claims, datasets, erased_patients
 from mining.datasets.services.logs import archive
 from mining.erasure.services import refits, removal, versions
 from mining.erasure.services.patient_index import PatientIndex
@@ -75,10 +75,8 @@ def stop_following(erasure: Erasure) -> None:
     with transaction.atomic():
         _lock_datasets(hospital)  # An import that is under way may bring another stay.
         index = PatientIndex(hospital, finds_stays=erasure.finds_stays)
-        for stay in index.stays_of(pseudonym):  # Labels and live events name only the stay.
-            hospital.erased_patients.update_or_create(
-                pseudonym=stay, defaults={"may_be_stay": True}, create_defaults={"stay_of": pseudonym}
-            )
+        for stay in index.stays_of(pseudonym):
+            erased_patients.add_stay(hospital, stay, patient=pseudonym)
     for monitor in Monitor.objects.filter(dataset__in=hospital.datasets.all()):
         with suppress(Refusal), transaction.atomic():  # Unless it has just been deleted.
             locking.lock(monitor)

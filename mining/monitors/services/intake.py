@@ -23,7 +23,7 @@ from mining.engines.parameters import InvalidParameter
 from mining.engines.words import counted
 from mining.models.datasets import Case
 from mining.models.monitors import Alert, Monitor, Stay
-from mining.monitors.services import judging, locking, readings, repeated_hour, status
+from mining.monitors.services import judging, locking, patients, readings, repeated_hour, status
 from mining.monitors.services.judging import MAX_REPORTS_PER_CASE
 from mining.monitors.services.timelines import SUMMARISED, summarise
 
@@ -67,6 +67,7 @@ def receive(
         by_case[identifier].append(report)
     with transaction.atomic():
         locking.lock(monitor)
+        patients.shut_out_erased(monitor, by_case)
         gone = erased_patients.erased_cases(monitor.dataset, {*by_case, *close})
         erased, close = sum(len(by_case.pop(name, ())) for name in gone), set(close) - gone
         not_watching = status.why_not_watching(monitor)
@@ -93,11 +94,11 @@ def close_by_hand(*, actor: Member, monitor: Monitor, stays: QuerySet[Stay]) -> 
     actor.require(Permission.MANAGE_DATA)
     locking.lock(monitor)
     now, still_open = timezone.now(), stays.filter(is_closed=False)
-    patients = dict(still_open.values_list("pk", "case__pseudonym"))
+    closed = dict(still_open.values_list("pk", "case__pseudonym"))
     still_open.update(told_closed_at=now, is_closed=True, unlogged_since=now, look_at=now)
-    trail.changed(actor, f"Closed cases of the monitor “{monitor}”", patients=list(patients.values()))
+    trail.changed(actor, f"Closed cases of the monitor “{monitor}”", patients=list(closed.values()))
     with _failure_left_to_the_clock(monitor):
-        judging.lock_and_judge(monitor, list(patients)[: judging.BATCH_SIZE], now)
+        judging.lock_and_judge(monitor, list(closed)[: judging.BATCH_SIZE], now)
 
 
 @contextmanager

@@ -81,6 +81,21 @@ def test_a_finished_log_links_stays_by_its_patient_column(ward, keeps_recipe):
     assert stays_in(later) - before == {"201", "202"}
 
 
+def test_live_stays_go_and_stay_away_with_the_patient_that_their_attributes_name(ward):
+    log, admin = ward.import_tables(finished_log(PATIENT_OF)), Api(ward.admin)
+    monitor = log.monitors.create(name="Ward", parameters={"closing": []})
+
+    def send(case, **attributes):
+        event = {"case": case, "activity": "Triage", "start": "2024-02-01T09:00Z", "attributes": attributes}
+        return admin("post", "monitor_events", monitor.pk, body=event)["erased"]
+
+    assert [send("200", mrn="103"), send("201", mrn="104"), send("202")] == [0, 0, 0]
+    ward.erase("110")
+    assert not log.cases.filter(identifier="200").exists()
+    assert [send("200"), send("202", mrn="103"), send("202"), send("203", mrn="104")] == [1, 1, 1, 0]
+    assert set(monitor.stays.values_list("case__identifier", flat=True)) == {"201", "203"}
+
+
 @pytest.mark.parametrize("header", ["visit_id,patient_type", "visit_id,person", "patient_id,MRN"])
 def test_no_other_column_links_stays(ward, header):
     log = ward.import_tables(finished_log(PATIENT_OF, header))
