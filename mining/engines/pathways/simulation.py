@@ -1,12 +1,19 @@
 """Generates a synthetic log by running a pathway with random results, choices and times."""
 
 import heapq
+from array import array
+from bisect import bisect
 from functools import cache
 from itertools import accumulate
+from math import exp
 from random import Random
+from typing import TypeVar
+
+import numpy as np
 
 from careweb.errors import Refusal
-from mining.engines.logs.event_log import Event, EventLog
+from mining.engines.logs.editing import rearranged
+from mining.engines.logs.event_log import NO_END, NO_VALUE, EventLog, TextColumn
 from mining.engines.pathways.machine import (
     DONE,
     FINAL,
@@ -20,6 +27,8 @@ from mining.engines.pathways.machine import (
 )
 from mining.engines.pathways.model import Node, Pathway
 from mining.engines.time_units import DAY, MINUTE, SECOND
+
+T = TypeVar("T")
 
 MAX_CASES = 1_000_000
 MAX_EVENTS = 20_000_000
@@ -35,14 +44,23 @@ def simulate(pathway: Pathway, cases: int, seed: int = 0, max_events: int = MAX_
     if not 1 <= cases <= MAX_CASES:
         raise Refusal(f"The number of cases must be from 1 to {MAX_CASES:,}.")
     simulator = _Simulator(pathway, Random(seed))
-    traces, events = {}, 0
+    events, offsets = array("q"), [0]
     for case in range(cases):
-        traces[f"synthetic-{case + 1}"] = trace = simulator.case(
-            FIRST_DAY + case * 365 * 86_400 // cases * SECOND
-        )
-        if (events := events + len(trace)) > max_events:
+        events.fromlist(simulator.case(FIRST_DAY + case * 365 * 86_400 // cases * SECOND))
+        offsets.append(len(events) // 4)
+        if offsets[-1] > max_events:
             raise Refusal(f"That would be more than {max_events:,} events. Ask for at most {case:,} cases.")
-    return EventLog.of(traces)
+    step, start, end, result = np.frombuffer(events, np.int64).reshape(-1, 4).T
+    log = EventLog(
+        case_ids=[f"synthetic-{case + 1}" for case in range(cases)],
+        offsets=np.array(offsets, np.int64),
+        activity=TextColumn.of([node.activity for node in pathway.nodes]).take(step),
+        start=start,
+        end=end,
+        result=TextColumn.of(list(simulator.result_numbers)).take(result),
+        resource=TextColumn(np.full(len(step), NO_VALUE, np.int32), []),
+    )
+    return rearranged(log, log.case_of_event, np.ones(log.event_count, bool))
 
 
 def usual_wait(step: Node) -> int:
@@ -52,10 +70,18 @@ def usual_wait(step: Node) -> int:
 class _Simulator:
     def __init__(self, pathway: Pathway, random: Random) -> None:
         self.pathway, self.random, self.machine = pathway, random, Machine(pathway)
+        self.result_numbers: dict[str, int] = {}
         self.results = {step: self._results(step) for step in pathway.steps}
+        self.waits = [usual_wait(node) for node in pathway.nodes]
+        self.steps_after = [
+            [node for node in each.targets if pathway.nodes[node].activity] for each in pathway.transitions
+        ]
+        # Cases pass through the same states again and again.
         self.choices = cache(self._choices)
+        self.started, self.ended = cache(self._started), cache(self._ended)
 
-    def case(self, arrival: int) -> list[Event]:
+    def case(self, arrival: int) -> list[int]:
+        """Return the step, start, end and number of the result of each event, one event after another."""
         for _ in range(100):
             if events := self._attempt(arrival):
                 return events
@@ -63,43 +89,55 @@ class _Simulator:
             "Simulated patients keep getting stuck or have no steps. Check the pathway's transitions."
         )
 
-    def _attempt(self, now: int) -> list[Event] | None:
-        machine, nodes = self.machine, self.pathway.nodes
-        state, events = INITIAL, list[Event]()
+    def _attempt(self, now: int) -> list[int] | None:
+        nodes, around, waits = self.pathway.nodes, self._around, self.waits
+        state, events = INITIAL, list[int]()
         agenda: list[tuple[int, int, int, int]] = []  # (time, 0 to end or 1 to start, node, unmet guards)
         blocked: list[int] = []
         joining = frozenset[int]()  # The nodes whose tokens have chosen to wait at a join.
         for _ in range(MAX_MOVES):
             moves, weights = self.choices(state, joining)
             if moves:
-                move = moves[0] if len(moves) == 1 else self.random.choices(moves, cum_weights=weights)[0]
+                move = moves[0] if len(moves) == 1 else self._one_of(moves, weights)
                 if not move.fired:
                     joining |= {move.node}
                     continue
-                state, transition = move.state, self.pathway.transitions[move.fired[0]]
-                joining = joining and joining.difference(transition.source_nodes)
-                for node in transition.targets:
-                    if nodes[node].activity:
-                        heapq.heappush(agenda, (now + self._around(usual_wait(nodes[node])), 1, node, 0))
+                state, transition = move.state, move.fired[0]
+                joining = joining and joining.difference(self.pathway.transitions[transition].source_nodes)
+                for node in self.steps_after[transition]:
+                    heapq.heappush(agenda, (now + around(waits[node]), 1, node, 0))
                 continue
             if not agenda or len(state) > MAX_TOKENS:
                 return events if state == FINAL else None
             now, starting, node, unmet = heapq.heappop(agenda)
             if not starting:
-                state = machine.placed(removed(state, (node, RUNNING, 0)), node, DONE, unmet)
+                state = self.ended(state, node, unmet)
                 for waiting in blocked:
-                    heapq.heappush(agenda, (now + self._around(usual_wait(nodes[waiting])), 1, waiting, 0))
+                    heapq.heappush(agenda, (now + around(waits[waiting]), 1, waiting, 0))
                 blocked = []
-            elif machine.may_start(state, node):
-                outcomes, weights = self.results[node]
-                result, unmet = self.random.choices(outcomes, cum_weights=weights)[0]
-                end = now + self._around(nodes[node].duration) if nodes[node].duration else None
-                events.append(Event(nodes[node].activity, now, end, result))
-                state = machine.placed(removed(state, (node, READY, 0)), node, RUNNING)
-                heapq.heappush(agenda, (end or now, 0, node, unmet))
+            elif running := self.started(state, node):
+                result, unmet = self._one_of(*self.results[node])
+                end = now + around(duration) if (duration := nodes[node].duration) else NO_END
+                events += (node, now, end, result)
+                state = running
+                heapq.heappush(agenda, (max(now, end), 0, node, unmet))
             else:
                 blocked.append(node)
         raise Refusal("A simulated patient went round a loop without end. Check the pathway's loops.")
+
+    def _started(self, state: State, node: int) -> State | None:
+        """Return the state once a step has started, or None while it may not."""
+        if not self.machine.may_start(state, node):
+            return None
+        return self.machine.placed(removed(state, (node, READY, 0)), node, RUNNING)
+
+    def _ended(self, state: State, node: int, unmet: int) -> State:
+        return self.machine.placed(removed(state, (node, RUNNING, 0)), node, DONE, unmet)
+
+    def _one_of(self, options: list[T], cumulative_weights: list[float]) -> T:
+        """Draw as `Random.choices` does, in a third of the time."""
+        point = self.random.random() * cumulative_weights[-1]
+        return options[bisect(cumulative_weights, point, 0, len(options) - 1)]
 
     def _choices(self, state: State, joining: frozenset[int]) -> tuple[list[Move], list[float]]:
         """Return the possible moves and their weights.
@@ -120,14 +158,13 @@ class _Simulator:
                     options.append((Move(state, token[0]), sum(max(transitions[i].count, 1) for i in ahead)))
         return [move for move, _ in options], list(accumulate(weight for _, weight in options))
 
-    def _results(self, step: int) -> tuple[list[tuple[str, int]], list[float]]:
+    def _results(self, step: int) -> tuple[list[tuple[int, int]], list[float]]:
         """Return a step's results and their weights. One that only a guard names counts as seen once."""
         results, declared = self.machine.possible_results(step), self.pathway.nodes[step].results
-        outcomes = [
-            (result, self.machine.unmet(self.machine.guards_ahead[step], result)) for result in results
-        ]
+        numbers, guards = self.result_numbers, self.machine.guards_ahead[step]
+        outcomes = [(numbers.setdefault(it, len(numbers)), self.machine.unmet(guards, it)) for it in results]
         return outcomes, list(accumulate(declared.get(result, 1) for result in results))
 
     def _around(self, median: int) -> int:
         """Draw a time in whole seconds, and at least one, so that the order of steps shows in the log."""
-        return max(1, round(median * self.random.lognormvariate(0, SPREAD) / SECOND)) * SECOND
+        return max(1, round(median * exp(self.random.normalvariate(0, SPREAD)) / SECOND)) * SECOND

@@ -10,6 +10,7 @@ from mining.engines.pathways.grouping import Flags, Ints, changes, ranks
 from mining.engines.pathways.traces import Traces
 
 COMMON = 0.05  # The share from which an order, or overlapping, is a habit and not an accident.
+_LEAST_FOR_BLAS = 50_000_000  # Multiplications.
 REACH = 12  # How many events apart an overlap or a trigger is looked for.
 
 
@@ -83,8 +84,14 @@ def dependence(traces: Traces, size: int) -> NDArray[np.float64]:
     varies = np.array([runs - np.bincount(each).max() for each in counts]) / runs > COMMON
     centred = counts[varies] - counts[varies].mean(axis=1, keepdims=True)
     centred /= np.linalg.norm(centred, axis=1, keepdims=True)
-    correlation[np.ix_(present[varies], present[varies])] = np.abs(centred @ centred.T).round(9)
+    correlation[np.ix_(present[varies], present[varies])] = np.abs(row_products(centred)).round(9)
     return correlation * (correlation > max(0.3, 5 / np.sqrt(runs)))
+
+
+def row_products(rows: NDArray[np.floating]) -> NDArray[np.floating]:
+    """Return `rows @ rows.T`. BLAS leaves its threads spinning for longer than a small product takes."""
+    is_small = rows.size * len(rows) < _LEAST_FOR_BLAS
+    return np.asarray(np.einsum("ik,jk->ij", rows, rows) if is_small else rows @ rows.T)
 
 
 @view_kernel

@@ -9,6 +9,7 @@ import numpy as np
 from mining.engines.graphs import reachable
 from mining.engines.logs.event_log import EventLog
 from mining.engines.pathways.conformance.alignment import Alignments, align
+from mining.engines.pathways.discovery.evidence import row_products
 from mining.engines.pathways.grouping import Flags
 from mining.engines.pathways.junctions import tidied
 from mining.engines.pathways.model import END, START, Node, Pathway, Transition, TransitionSource
@@ -81,7 +82,7 @@ def _taken(alignments: Alignments) -> Flags:
 
 
 def _exclusions(choices: list[tuple[int, ...]], taken: Flags, tolerance: float) -> Iterator[Exclusion]:
-    together = taken.T.astype(np.float32) @ taken.astype(np.float32)
+    together = row_products(np.ascontiguousarray(taken.T, np.float32))
     for one, other in combinations(choices, 2):
         seen = together[np.ix_(one, other)]
         if not set(one).isdisjoint(other) or not seen.any():

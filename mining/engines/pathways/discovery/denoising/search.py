@@ -137,12 +137,13 @@ def _divisions(description: Description, step: int) -> Iterator[Ints]:
     sides = []
     for near in (padded[at - 1], padded[at + 1]):
         neighbour = np.where((near >= 0) & (traces.trace[near] == trace), steps[near], size)
-        sides.append(neighbour[:, None] == np.arange(size + 1))
+        sides.append(neighbour)
     earlier, later = first[trace] < events[:, None], last[trace] > events[:, None]
-    features = np.hstack([earlier, later, earlier | later, *sides])
+    neighbours = (side[:, None] == np.arange(size + 1) for side in sides)
+    features = np.hstack([earlier, later, earlier | later, *neighbours])
     held = features.sum(axis=0)
     features = features[:, (held >= MIN_COPY) & (held <= len(events) - MIN_COPY)]
-    before, after = (_information(features, side) for side in sides)
+    before, after = (_information(features, side, size + 1) for side in sides)
     held = features.sum(axis=0)
     # Saying which of the two steps an event has costs bits, and knowing it saves some on each side.
     gain = before + after - (_x_log_x(len(events)) - _x_log_x(held) - _x_log_x(len(events) - held))
@@ -155,16 +156,17 @@ def _divisions(description: Description, step: int) -> Iterator[Ints]:
             yield events[chosen]
 
 
-def _information(features: Flags, classes: Flags) -> Floats:
+def _information(features: Flags, classes: Ints, class_count: int) -> Floats:
     """Return the bits that each feature tells about the class, over all rows."""
-    within = features.T.astype(np.float64) @ classes.astype(np.float64)
-    whole = classes.sum(axis=0, dtype=np.float64)
+    rows, held = np.nonzero(features)
+    within = np.bincount(held * class_count + classes[rows], minlength=features.shape[1] * class_count)
+    within, whole = within.reshape(-1, class_count), np.bincount(classes, minlength=class_count)
 
-    def entropy(counts: Floats) -> Floats:
+    def entropy(counts: Ints) -> Floats:
         return _x_log_x(counts.sum(axis=-1)) - _x_log_x(counts).sum(axis=-1)
 
     return np.asarray(entropy(whole) - entropy(within) - entropy(whole - within), np.float64)
 
 
-def _x_log_x(counts: Floats | int) -> Floats:
+def _x_log_x(counts: Ints | int) -> Floats:
     return np.asarray(counts * np.log2(np.maximum(counts, 1)), np.float64)
