@@ -1,6 +1,7 @@
 """Turns a user's frame into one that the readers take, and a result into pandas. pyarrow is not needed."""
 
 import sys
+from contextlib import suppress
 from datetime import date, datetime
 from typing import TYPE_CHECKING
 
@@ -8,14 +9,18 @@ import numpy as np
 import polars as pl
 
 from careweb.errors import Refusal
+from mining.engines.logs.event_log import TextColumn
 from mining.engines.logs.readers.formats.grids import distinct_names
-from mining.engines.time_units import DAY, MINUTE, SECOND
+from mining.engines.logs.readers.typed_times import as_text
+from mining.engines.logs.writing import Columns
+from mining.engines.time_units import DAY, MINUTE
 
 if TYPE_CHECKING:
     import pandas as pd
 
 # A column of times cannot say which are only dates, so `read` adds these where the midnights do not show it.
 DATE_MARKS = {"start": "start_is_date", "end": "end_is_date"}
+_SAMPLE_ROWS = 1000
 _PM4PY_COUNTERS = ("@@index", "@@case_index")  # They number its rows, and say nothing of the patient.
 
 
@@ -28,10 +33,11 @@ def is_frame(value: object) -> bool:
 
 
 def as_input(frame: "pl.DataFrame | pl.LazyFrame | pd.DataFrame") -> pl.DataFrame:
-    """Return a frame as polars, with its times written as a file would have them."""
+    """Return a frame as polars, with columns that a Parquet file could hold."""
     if isinstance(frame, pl.DataFrame | pl.LazyFrame):
         try:
-            named = [(cells.name, _from_polars(cells)) for cells in frame.lazy().collect()]
+            table = frame.collect() if isinstance(frame, pl.LazyFrame) else frame
+            named = [(cells.name, _from_polars(cells)) for cells in table]
         except pl.exceptions.PolarsError as error:
             raise Refusal(f"The frame cannot be computed: {str(error).splitlines()[0]}") from error
     else:
@@ -46,34 +52,34 @@ def as_input(frame: "pl.DataFrame | pl.LazyFrame | pd.DataFrame") -> pl.DataFram
     for name, mark in DATE_MARKS.items():
         if name in columns and mark in columns:
             is_date = columns.pop(mark).cast(pl.String).str.to_lowercase().is_in(["true", "1"])
-            texts = columns[name].cast(pl.String)
+            texts = as_text(columns[name]).cast(pl.String)
             columns[name] = texts.str.head(10).zip_with(is_date.fill_null(False), texts)
     return pl.DataFrame(columns)
 
 
-def to_pandas(table: pl.DataFrame) -> "pd.DataFrame":
+def to_pandas(table: pl.DataFrame | Columns) -> "pd.DataFrame":
     try:
         import pandas as pd
     except ImportError as error:
         raise Refusal("pandas is not installed.") from error
 
-    def column(cells: pl.Series) -> "pd.Series":
+    def column(cells: pl.Series | TextColumn) -> object:
+        if isinstance(cells, TextColumn):  # Each text becomes one object, which its rows share.
+            return pd.Series([*cells.names, None], dtype=str).array.take(cells.codes)
         if isinstance(cells.dtype, pl.Datetime):
-            return pd.Series(cells.to_numpy()).dt.tz_localize("UTC").dt.tz_convert(cells.dtype.time_zone)
+            utc = pd.DatetimeIndex(cells.to_numpy(writable=True), tz="UTC", copy=False)
+            return utc.array.tz_convert(cells.dtype.time_zone)
         if cells.dtype == pl.String:
             return pd.Series(cells.to_numpy(), dtype=str)
         if cells.has_nulls() and not cells.dtype.is_float():
             return pd.Series(cells.to_list(), dtype="boolean" if cells.dtype == pl.Boolean else "Int64")
-        return pd.Series(cells.to_numpy(writable=True))
+        return cells.to_numpy(writable=True)
 
-    return pd.DataFrame({cells.name: column(cells) for cells in table}, copy=False)
+    columns = table.to_dict() if isinstance(table, pl.DataFrame) else table
+    return pd.DataFrame({name: column(cells) for name, cells in columns.items()}, copy=False)
 
 
 def _from_polars(cells: pl.Series) -> pl.Series:
-    if isinstance(cells.dtype, pl.Datetime):
-        moments = cells.dt.cast_time_unit("us")
-        wall = moments.dt.replace_time_zone(None).cast(pl.Int64)
-        return _time_texts(wall, moments.cast(pl.Int64) if cells.dtype.time_zone else None)
     if cells.dtype == pl.Object:
         return pl.Series([None if it is None else _text(it) for it in cells], dtype=pl.String)
     return cells
@@ -99,16 +105,17 @@ def _from_pandas(cells: "pd.Series") -> pl.Series:
     if isinstance(dtype, pd.CategoricalDtype):
         return _gathered(_from_pandas(dtype.categories.to_series()), cells.cat.codes.to_numpy())
     if dtype.kind == "M":
-        times = pd.DatetimeIndex(cells).as_unit("us")
-        wall = pl.Series(times.tz_localize(None).to_numpy()).cast(pl.Int64)
-        return _time_texts(
-            wall, pl.Series(times.tz_convert(None).to_numpy()).cast(pl.Int64) if times.tz else None
-        )
+        return _from_pandas_times(pd.DatetimeIndex(cells))
+    if dtype.kind in "iuf" and isinstance(dtype, np.dtype):
+        return pl.Series(cells.to_numpy(), nan_to_null=True)
     if dtype.kind in "iuf":
         missing = pl.Series(cells.isna().to_numpy(bool))
         plain = getattr(dtype, "numpy_dtype", None) or getattr(dtype, "subtype", dtype)
         return pl.Series(cells.fillna(0).to_numpy(plain)).set(missing, None)
     if isinstance(dtype, pd.StringDtype):
+        if not cells.head(_SAMPLE_ROWS).hasnans:  # Looking at all of them takes as long as converting them.
+            with suppress(TypeError, ValueError):
+                return pl.Series(np.asarray(cells.array).tolist(), dtype=pl.String)
         return pl.Series(cells.to_numpy(object, na_value=None).tolist(), dtype=pl.String)
     try:
         codes, distinct = pd.factorize(cells)
@@ -120,6 +127,28 @@ def _from_pandas(cells: "pd.Series") -> pl.Series:
     return _gathered(
         pl.Series(values if kind == "string" else list(map(_text, values)), dtype=pl.String), codes
     )
+
+
+def _from_pandas_times(times: "pd.DatetimeIndex") -> pl.Series:
+    wall = pl.Series(times.tz_localize(None).as_unit("us").to_numpy())
+    if times.tz is None:
+        # pandas has no type for dates, and writes a column of midnights as dates.
+        counts = wall.to_physical()
+        return wall if (counts % DAY != 0).any() or (counts == 0).all() else wall.dt.date()
+    if str(times.tz) == "UTC":
+        return wall.cast(pl.Datetime("us", "UTC"))
+    utc = pl.Series(times.tz_convert(None).as_unit("us").to_numpy())
+    with suppress(pl.exceptions.ComputeError):
+        zoned = utc.cast(pl.Datetime("us", "UTC")).dt.convert_time_zone(str(times.tz))
+        if zoned.dt.replace_time_zone(None).equals(wall):
+            return zoned
+    # polars does not know this zone as pandas does, so each time is written with its offset.
+    minutes = (wall - utc).dt.total_minutes()
+    names = {
+        it: f"{'+-'[it < 0]}{abs(it) // 60:02}:{abs(it) % 60:02}" for it in set(minutes.unique()) - {None}
+    }
+    clock = as_text(utc + (minutes * MINUTE).cast(pl.Duration("us")))
+    return clock + minutes.replace_strict(names, default=None, return_dtype=pl.String)
 
 
 def _gathered(values: pl.Series, codes: "np.ndarray") -> pl.Series:
@@ -135,26 +164,3 @@ def _text(value: object) -> str:
     if isinstance(value, float):
         return str(value).removesuffix(".0")
     return value.decode() if isinstance(value, bytes) else str(value)
-
-
-def _time_texts(wall: pl.Series, utc: pl.Series | None) -> pl.Series:
-    """Write times in ISO 8601, from their microseconds on the local clock and, if they have a zone, in UTC.
-
-    They get one shape where they can, which is the quickest to read.
-    """
-    is_midnight = wall % DAY == 0
-    if utc is None and is_midnight.all() and (wall != 0).any():
-        return wall.cast(pl.Datetime("us")).dt.date().cast(pl.String)
-    clock = "%Y-%m-%dT%H:%M:%S" + ("%.6f" if (wall % SECOND != 0).any() else "")
-    if utc is None:
-        return wall.cast(pl.Datetime("us")).dt.to_string(clock)
-    offset = wall - utc
-    # A local midnight may stand for a date, which the time in UTC would hide.
-    if not (is_midnight & (offset != 0)).any() or (offset % MINUTE != 0).any():
-        return utc.cast(pl.Datetime("us")).dt.to_string(clock + "Z")
-    names = {
-        it: "{}{:02}:{:02}".format("-" if it < 0 else "+", *divmod(abs(it) // MINUTE, 60))
-        for it in offset.drop_nulls().unique()
-    }
-    suffix = offset.replace_strict(names, default=None, return_dtype=pl.String)
-    return wall.cast(pl.Datetime("us")).dt.to_string(clock) + suffix

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, Unpack, overload
@@ -21,13 +22,14 @@ from careweb.errors import Refusal
 from careweb.local.files import output_file
 from mining.engines.logs.date_only import as_midnights, with_dates_at_midnight
 from mining.engines.logs.event_log import EventLog
+from mining.engines.logs.likely_zone import dates_beside_times, likely_offset
 from mining.engines.logs.readers.options import COLUMN_FIELDS, DAY_ORDERS, ReadOptions
 from mining.engines.logs.readers.reading import ReadResult, read_log
 from mining.engines.logs.recipes.description import describe
 from mining.engines.logs.recipes.inputs import recipe_for
 from mining.engines.logs.recipes.recipe import Recipe
 from mining.engines.logs.recipes.reports import StepCount
-from mining.engines.logs.writing import log_table, xes_pieces
+from mining.engines.logs.writing import as_table, log_columns, log_table, xes_pieces, zoned_times
 from mining.engines.words import counted, listed, quoted
 
 if TYPE_CHECKING:
@@ -52,27 +54,25 @@ def read(
     """Return a log's events as every analysis sees them: `case`, `activity`, `start`, `end` and `result`.
 
     `log` is a file, a folder or a frame, a list of them, or a dict of related frames by name. Columns are
-    guessed from their names, unless `case`, `activity`, `start` and the like name them. `all_columns` adds
-    the resource and the attributes. The table is polars, unless `log` was pandas or `as_pandas` is set.
+    guessed from their names, unless `case`, `activity`, `start` and the like name them. The log's resource
+    and attributes follow those five, unless `all_columns` is False. The table is polars, unless `log` was
+    pandas or `as_pandas` is set.
     """
     loaded = read_and_write(log, options)
     events = with_dates_at_midnight(loaded.log, loaded.log.timezone) if loaded.log.has_dates else loaded.log
-    with_all = bool(options.get("all_columns"))
-    if "all_columns" not in options and (events.case_attributes or events.resource.names):
-        warn(
-            "The resource and the attributes are left out, though the analyses use them. "
-            "To analyse this table, give all_columns=True. To do without them, give all_columns=False."
-        )
-    table = log_table(events, resource=with_all, attributes=with_all, as_text=False)
+    start, end = zoned_times(events, events.start), zoned_times(events, events.end)
+    columns = log_columns(events, start, end, **_other_columns(events, options))
     for name, is_date in (("start", events.date_starts), ("end", events.date_ends)):
         if is_date.sum() == 1 or (is_date.any() and not events.has_dates_alone):
-            table = table.with_columns(pl.Series(DATE_MARKS[name], is_date))
-    return replace(loaded, is_pandas=loaded.is_pandas or as_pandas).result(table)
+            columns[DATE_MARKS[name]] = pl.Series(is_date)
+    if (numbers := loaded.case_numbers(events.case_ids)) is not None:
+        columns["case"] = numbers.gather(events.case_of_event)
+    return to_pandas(columns) if loaded.is_pandas or as_pandas else as_table(columns)
 
 
 def read_and_write(source: object, options: Options) -> Loaded:
     """Read a log, and write it to `out` if that is given: as CSV, or as XES if its name says so."""
-    out, with_all = options.get("out"), bool(options.get("all_columns"))
+    out, with_all = options.get("out"), options.get("all_columns", True)
     xes = isinstance(out, str | PathLike) and as_path(out, "out").suffix.lower() == ".xes"
     loaded = load_log(source, options, event_attributes=with_all or xes)
     log = as_midnights(loaded.log) if loaded.log.has_dates_alone else loaded.log
@@ -80,8 +80,16 @@ def read_and_write(source: object, options: Options) -> Loaded:
         with output_file(as_path(out, "out")) as file:
             file.writelines(xes_pieces(log))
     elif out is not None:
-        write_table(log_table(log, resource=with_all, attributes=with_all), out)
+        write_table(log_table(log, **_other_columns(log, options)), out)
     return loaded
+
+
+def _other_columns(log: EventLog, options: Options) -> dict[str, bool]:
+    """Return which columns follow the first five: those that the log has, unless `all_columns` says."""
+    with_all = options.get("all_columns")
+    if with_all is None:
+        return {"resource": bool(log.resource.names), "attributes": True}
+    return {"resource": bool(with_all), "attributes": bool(with_all)}
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,10 +104,16 @@ class Loaded:
 
     def result(self, table: pl.DataFrame) -> pl.DataFrame | pd.DataFrame:
         """Return a table as the kind of frame that came in. Its cases keep their type, for joins."""
-        if self.case_type and "case" in table.columns:
-            cases = table["case"].cast(self.case_type, strict=False)
-            table = table if cases.has_nulls() else table.with_columns(cases)
+        if "case" in table.columns and (numbers := self.case_numbers(table["case"])) is not None:
+            table = table.with_columns(case=numbers)
         return to_pandas(table) if self.is_pandas else table
+
+    def case_numbers(self, cases: Sequence[str] | pl.Series) -> pl.Series | None:
+        """Return the cases as numbers, if that is how they came."""
+        if not self.case_type:
+            return None
+        numbers = pl.Series(cases, dtype=pl.String).cast(self.case_type, strict=False)
+        return None if numbers.has_nulls() else numbers
 
 
 def read_options(options: Options) -> ReadOptions:
@@ -128,13 +142,18 @@ def load_log(
         raise Refusal(f"{option(name)}: give a path, or a pandas or polars frame.")
     groups, recipe = options.get("activities") is not None, _recipe(options)
     with refusals_about(parts[0] if len(parts) == 1 else None, activity_option), together(*parts) as file:
+        read_by = partial(read_log, file, event_attributes=event_attributes or groups, recipe=recipe)
         try:
-            found = read_log(file, given, event_attributes=event_attributes or groups, recipe=recipe)
+            found = read_by(given)
         except Refusal:
             if options.get("save_recipe") and not recipe:  # So that it can be corrected by hand.
                 with suppress(Refusal):
                     _save(recipe_for(file, given), options)
             raise
+        if options.get("timezone") is None and found.log.timezone == "UTC":
+            found = _in_zone_of_dates(
+                found, lambda zone: read_by(given.model_copy(update={"timezone": zone}))
+            )
     _save(found.recipe, options)
     _report(found, given, is_proposed=not recipe)
     loaded = Loaded(found.log, found.options, holds_pandas(source), _case_type(parts, found.options.case))
@@ -142,6 +161,23 @@ def load_log(
         return loaded
     settings = settings or _settings(found.log, options["activities"])
     return replace(loaded, log=_grouped(found.log, settings, event_attributes, for_map), settings=settings)
+
+
+def _in_zone_of_dates(found: ReadResult, read_in: Callable[[str], ReadResult]) -> ReadResult:
+    """Read a log again if its dates show its zone. In UTC, some would miss the day of their visit."""
+    if not (hours := likely_offset(found.log)):
+        return found
+    try:
+        again = read_in(f"Etc/GMT{-hours:+}")  # These names count hours to the west.
+    except Refusal:
+        return found
+    if dates_beside_times(again.log) <= dates_beside_times(found.log):  # Its times were local already.
+        return found
+    said = (
+        f"The dates fit the times best in UTC{hours:+}, so that is taken as the time zone. "
+        f"To choose another, use {option('timezone', 'ZONE')}."
+    )
+    return replace(again, notes=[*again.notes, said])
 
 
 def _case_type(parts: Sequence[Source], column: str | None) -> pl.DataType | None:

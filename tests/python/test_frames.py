@@ -1,7 +1,6 @@
 """A frame, in any of the forms that people have, gives what its file gives."""
 
 import io
-import warnings
 from datetime import UTC, datetime, timedelta, timezone
 
 import pandas as pd
@@ -100,7 +99,7 @@ def test_a_frame_gives_the_events_of_its_file(form, tmp_path):
 
 def test_pm4pys_copy_of_the_times_is_no_end():
     frame = timed()[["case", "activity", "start"]].rename(columns={"start": "Complete Timestamp"})
-    events = careweb.read(frame.assign(**{"time:timestamp": frame["Complete Timestamp"]}))
+    events = careweb.read(frame.assign(**{"time:timestamp": frame["Complete Timestamp"]}), all_columns=False)
     pd.testing.assert_frame_equal(events, careweb.read(frame))
 
 
@@ -176,9 +175,38 @@ def test_bad_rows_are_named_by_position_and_left_out_with_a_warning(capfd):
     assert capfd.readouterr() == ("", "")
 
 
-def test_read_warns_of_columns_that_an_analysis_would_miss():
-    with pytest.warns(careweb.InputWarning, match="all_columns=True"):
-        careweb.read(timed())
-    with warnings.catch_warnings(action="error"):
-        careweb.read(timed(), all_columns=False)
-        careweb.read(timed()[["case", "activity", "start"]])
+def test_read_keeps_what_an_analysis_uses_after_the_commands_columns(command, samples):
+    five = command("read surgery.csv").columns
+    events = careweb.read("surgery.csv")
+    assert five == ["case", "activity", "start", "end", "result"]
+    assert events.columns == command("read surgery.csv --all-columns").columns
+    assert events.columns[:6] == [*five, "resource"]
+    assert careweb.detect(events).equals(careweb.detect("surgery.csv"))
+    assert careweb.read("surgery.csv", all_columns=False).columns == five
+    assert careweb.read(events.select(five)).columns == five
+
+
+def visits(hours_east, *, is_local=False):
+    """Give visits at every hour, each with a diagnosis on its local date."""
+    rows = []
+    for case in range(96):
+        begins = datetime(2024, 1, 1, 0, 20) + case * timedelta(hours=25)
+        day = (begins + timedelta(hours=hours_east)).date().isoformat()
+        rows += [(case, "Visit", begins.isoformat() + "Z" * (not is_local)), (case, "Diagnosis", day)]
+    return pl.DataFrame(rows, ["case", "activity", "start"], orient="row")
+
+
+@pytest.mark.parametrize("hours", [-8, -5, 0, 9])
+def test_local_dates_beside_times_in_utc_stay_on_the_day_of_their_visit(hours):
+    for events in (careweb.read(visits(hours)), careweb.read(careweb.read(visits(hours)))):
+        assert events["activity"].to_list() == ["Visit", "Diagnosis"] * 96
+        assert events.select(pl.col("start").dt.date().n_unique().over("case"))["start"].max() == 1
+        assert events["start"][0] == datetime(2024, 1, 1, 0, 20, tzinfo=UTC)
+        assert events["start"][0].utcoffset() == timedelta(hours=hours)
+
+
+def test_no_zone_is_guessed_if_one_is_given_or_the_times_have_none():
+    with pytest.warns(careweb.InputWarning, match="best in UTC-5"):
+        careweb.read(visits(-5))
+    assert careweb.read(visits(-5), timezone="UTC")["start"].dtype.time_zone == "UTC"
+    assert careweb.read(visits(-5, is_local=True))["start"].dtype.time_zone == "UTC"

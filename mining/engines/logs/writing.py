@@ -8,7 +8,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from mining.engines.logs.calendar_days import days_of
-from mining.engines.logs.event_log import NO_END, NO_VALUE, STILL_OPEN, EventLog, TextColumn
+from mining.engines.logs.event_log import NO_END, STILL_OPEN, EventLog, TextColumn
 
 # Apostrophes in front count too, so that the reader can take off exactly the one that was added.
 _FORMULA_START = r"^'*(?:[\t\r\n]|\s*[=+\-@＝＋－＠])"
@@ -36,31 +36,51 @@ _XES_KEYS = {
 }
 _XES_EXTENSIONS = {"Concept": "concept", "Time": "time", "Lifecycle": "lifecycle", "Organizational": "org"}
 
+Columns = dict[str, TextColumn | pl.Series]
 
-def log_table(
-    log: EventLog, *, resource: bool = False, attributes: bool = False, as_text: bool = True
-) -> pl.DataFrame:
+
+def log_table(log: EventLog, *, resource: bool = False, attributes: bool = False) -> pl.DataFrame:
     """Return `case,activity,start,end,result` as text, with times in ISO 8601 and UTC, null if empty.
 
-    A time that is only a date is written as that date. Without `as_text`, times are in the log's zone.
+    A time that is only a date is written as that date.
     """
-    columns = {
-        "case": pl.Series(log.case_ids, dtype=pl.String).gather(log.case_of_event),
-        "activity": _texts(log.activity),
-        "start": _iso_times(log, log.start, log.date_starts) if as_text else _instants(log, log.start),
-        "end": _iso_times(log, log.end, log.date_ends) if as_text else _instants(log, log.end),
-        "result": _texts(log.result),
+    start, end = _iso_times(log, log.start, log.date_starts), _iso_times(log, log.end, log.date_ends)
+    return as_table(log_columns(log, start, end, resource=resource, attributes=attributes))
+
+
+def log_columns(
+    log: EventLog, start: pl.Series, end: pl.Series, *, resource: bool, attributes: bool
+) -> Columns:
+    """Return the columns of `log_table` around the given times, with each text still held once."""
+    columns: Columns = {
+        "case": TextColumn(log.case_of_event.astype(np.int32), log.case_ids),
+        "activity": log.activity,
+        "start": start,
+        "end": end,
+        "result": log.result,
     }
     if resource:
-        columns["resource"] = _texts(log.resource)
+        columns["resource"] = log.resource
     if attributes:
-        of_cases = {name: _texts(it).gather(log.case_of_event) for name, it in log.case_attributes.items()}
+        of_cases = {name: it.take(log.case_of_event) for name, it in log.case_attributes.items()}
         columns |= {f"case:{name}": it for name, it in of_cases.items() if name not in log.event_attributes}
         for name, column in log.event_attributes.items():
             # An attribute that changes within some cases is one column, as it was in the files.
-            texts = _texts(column).fill_null(of_cases[name]) if name in of_cases else _texts(column)
+            texts = _texts(column).fill_null(_texts(of_cases[name])) if name in of_cases else column
             columns[f"event:{name}" if name in columns else name] = texts
-    return pl.DataFrame(columns)
+    return columns
+
+
+def as_table(columns: Columns) -> pl.DataFrame:
+    return pl.DataFrame(
+        {name: _texts(it) if isinstance(it, TextColumn) else it for name, it in columns.items()}
+    )
+
+
+def zoned_times(log: EventLog, times: NDArray[np.int64]) -> pl.Series:
+    """Return starts or ends as times in the log's zone."""
+    instants = pl.Series(times.view("datetime64[us]")).cast(pl.Datetime("us", "UTC"))
+    return (instants if log.has_times else instants.clear(len(times))).dt.convert_time_zone(log.timezone)
 
 
 def escape_formulas(table: pl.DataFrame) -> pl.DataFrame:
@@ -184,15 +204,8 @@ def _escaped(texts: pl.Series) -> pl.Series:
 def _texts(column: TextColumn) -> pl.Series:
     if len(column.names) > len(column.codes):  # As in a small part of a large log.
         column = column.compact()
-    names = pl.Series([*column.names, None], dtype=pl.String)
-    return names.gather(np.where(column.codes == NO_VALUE, len(column.names), column.codes))
-
-
-def _instants(log: EventLog, times: NDArray[np.int64]) -> pl.Series:
-    instants = (
-        pl.Series(times.view("datetime64[us]")).dt.replace_time_zone("UTC").dt.convert_time_zone(log.timezone)
-    )
-    return instants if log.has_times else instants.clear(len(times))
+    names = pl.Series([*column.names, None], dtype=pl.String)  # NO_VALUE counts from the end.
+    return names.gather(column.codes)
 
 
 def _iso_times(log: EventLog, times: NDArray[np.int64], are_dates: NDArray[np.bool_]) -> pl.Series:

@@ -16,6 +16,7 @@ from mining.engines.logs.readers.statuses import status_column
 from mining.engines.logs.readers.tables import Table
 from mining.engines.logs.readers.time_of_day import without_midnight
 from mining.engines.logs.readers.times import only_date, share_of_dates, without_blanks
+from mining.engines.logs.readers.typed_times import as_text
 from mining.engines.words import quoted
 
 REQUIRED = ("case", "activity", "start")
@@ -97,6 +98,7 @@ def check_columns(table: Table, given: ReadOptions, resolved: ReadOptions) -> No
 class _ColumnGuesser:
     def __init__(self, table: Table, options: ReadOptions) -> None:
         self.table, self.options = table, options
+        self._samples: dict[str, pl.Series] = {}
         self.chosen: dict[str, str] = {
             field: name and named_column(table.columns, name, field)
             for field in COLUMN_FIELDS
@@ -109,6 +111,10 @@ class _ColumnGuesser:
         taken = {*self.chosen.values(), *self.named_results}
         return [column for column in self.table.columns if column not in taken]
 
+    @property
+    def free_texts(self) -> list[pl.Series]:
+        return [cells for name in self.free if (cells := self.table.frame[name]).dtype == pl.String]
+
     def by_name(self, field: str, names: Sequence[str], *groups: Sequence[str]) -> None:
         """Choose a column from the first group of columns that has a match; from all if no group is given."""
         for group in groups or [self.table.columns]:
@@ -119,10 +125,13 @@ class _ColumnGuesser:
             self.chosen[field] = column
 
     def sample(self, column: str) -> pl.Series:
-        return without_blanks(self.table.frame[column].drop_nulls().head(_SAMPLE)).drop_nulls()
+        if column not in self._samples:
+            cells = as_text(self.table.frame[column].drop_nulls().head(_SAMPLE))
+            self._samples[column] = without_blanks(cells).drop_nulls()
+        return self._samples[column]
 
     def times(self) -> None:
-        clocks = [column for column in self.free if _mostly(self.sample(column), _CLOCK)]
+        clocks = [cells.name for cells in self.free_texts if _mostly(self.sample(cells.name), _CLOCK)]
         clocks += filter(self._is_padded_clock, self.free)
         named = [
             column
@@ -201,9 +210,7 @@ class _ColumnGuesser:
         if not any(
             self.chosen.get(field) and frame[self.chosen[field]].count() for field in ("end", "end_clock")
         ):
-            self.choose(
-                "lifecycle", next((name for name in self.free if holds_transitions(frame[name])), None)
-            )
+            self.choose("lifecycle", next((it.name for it in self.free_texts if holds_transitions(it)), None))
         case, activity = self.chosen.get("case"), self.chosen.get("activity")
         if case and activity and self.chosen.get("lifecycle"):
             column = guess_column(self.free, [*synonyms.INSTANCE, f"{activity} id"])
@@ -214,7 +221,7 @@ class _ColumnGuesser:
     def status(self, results: Sequence[str]) -> None:
         if "status" not in self.chosen:
             frame = self.table.frame
-            columns = (frame[name] for name in self.free if name not in results)
+            columns = (cells for cells in self.free_texts if cells.name not in results)
             self.choose(
                 "status", status_column(columns, frame.get_column(self.chosen.get("case", ""), default=None))
             )
@@ -226,7 +233,7 @@ class _ColumnGuesser:
             return (general,)
         if not self.chosen.get("activity") or not self.free:
             return ()
-        activities = self.table.frame[self.chosen["activity"]].unique().head(limits.ACTIVITIES)
+        activities = as_text(self.table.frame[self.chosen["activity"]].unique().head(limits.ACTIVITIES))
         return tuple(sorted(columns_named_as_activities(self.free, activities)))
 
 

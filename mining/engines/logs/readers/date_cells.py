@@ -39,8 +39,7 @@ def find_dates(
             times.values, times.latest, times.walls, times.is_date, strict=True
         )
     )
-    nothing = starts.value.clear(len(starts.value))
-    ends = others[0] if others else DateCells(nothing, nothing, nothing, nothing.is_not_null())
+    ends = others[0] if others else _no_times(len(starts.value))
     if options.time_unit not in (None, "excel"):  # Plain numbers have no calendar.
         return starts, ends
     starts = _with_padded_dates(starts, table, options)
@@ -60,6 +59,11 @@ def find_dates(
     return _as_days(starts, options.timezone), _as_days(ends, options.timezone)
 
 
+def _no_times(count: int) -> DateCells:
+    nothing = pl.Series(dtype=pl.Int64).clear(count)
+    return DateCells(nothing, nothing, nothing, nothing.is_not_null())
+
+
 def _with_padded_dates(cells: DateCells, table: Table, options: ReadOptions) -> DateCells:
     """Mark the midnights of a column, or of an activity, that has no other time of day."""
     known = cells.value.is_not_null()
@@ -73,9 +77,10 @@ def _with_padded_dates(cells: DateCells, table: Table, options: ReadOptions) -> 
         local = wall_times(cells.value.fill_null(0).to_numpy(), options.timezone)
         if not (local[known.to_numpy()] % DAY).any():
             return cells._replace(wall=pl.Series(local).set(~known, None), is_date=known)
-    padded = (cells.wall % DAY == 0).fill_null(False) & ~cells.is_date
+    padded = cells.wall % DAY == 0
     if padded.sum() < MIN_MIDNIGHTS or not options.activity or options.activity not in table.columns:
         return cells
+    padded = padded.fill_null(False) & ~cells.is_date
     rows = pl.DataFrame({"activity": table.frame[options.activity]})
     rows = rows.with_columns(wall=cells.wall, padded=padded, timed=known & ~padded & ~cells.is_date)
     # Most activities show a time of day in the first rows, which spares grouping all the others.

@@ -13,6 +13,7 @@ from mining.engines.logs.readers.row_errors import RowErrors
 from mining.engines.logs.readers.tables import Table
 from mining.engines.logs.readers.time_of_day import without_date, without_midnight
 from mining.engines.logs.readers.times import ParsedTimes, read_times, without_blanks
+from mining.engines.logs.readers.typed_times import as_text
 from mining.engines.time_units import DAY, HOUR, SECOND
 from mining.engines.words import counted, quoted
 
@@ -56,9 +57,7 @@ def read_event_times(
             end = past_midnight(start, end, options.timezone, notes)
         row_errors.add(
             end < start,
-            lambda index: (
-                f"its end, {quoted(texts[1][index])}, is before its start, {quoted(texts[0][index])}"
-            ),
+            lambda index: f"its end, {_cell(texts[1], index)}, is before its start, {_cell(texts[0], index)}",
             is_reversal=True,
         )
         only_end = start.is_null() & end.is_not_null() & pl.Series(row_errors.good)
@@ -118,11 +117,15 @@ def _drop_placeholders(
     in_start, *in_end = found.reshape(len(times.values), -1)
     row_errors.placeholders = np.any([in_start, *in_end], axis=0)
     row_errors.add(
-        in_start, lambda index: f"its time, {quoted(starts[index])}, is a placeholder for “unknown”"
+        in_start, lambda index: f"its time, {_cell(starts, index)}, is a placeholder for “unknown”"
     )
     if in_end and in_end[0].any():
         times.values[1] = times.values[1].set(pl.Series(in_end[0]), None)
         notes.append(f"Read {counted(int(in_end[0].sum()), 'end')} with a placeholder date as unknown.")
+
+
+def _cell(column: pl.Series, index: int) -> str:
+    return quoted(as_text(column.slice(index, 1))[0])
 
 
 def _with_clock(table: Table, date_column: str, clock_column: str | None) -> pl.Series:

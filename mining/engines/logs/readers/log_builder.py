@@ -35,6 +35,8 @@ class Events(NamedTuple):
 
 
 def coded(texts: pl.Series) -> Coded:
+    if not texts.count():
+        return Coded(places_in(texts, texts.clear()), texts.clear())
     # The first rows hold nearly all of a column's names, so most cells are hashed only once.
     names = texts.head(_FIRST_ROWS).unique().drop_nulls().sort()
     codes = places_in(texts, names)
@@ -50,7 +52,7 @@ def coded(texts: pl.Series) -> Coded:
 def places_in(texts: pl.Series, distinct: pl.Series) -> pl.Series:
     """Return the place of each text among the distinct ones, or null."""
     if distinct.is_empty():
-        return pl.repeat(None, len(texts), dtype=pl.Int32, eager=True)
+        return pl.Series(dtype=pl.Int32).clear(len(texts))
     if len(distinct) >= _MANY_KEYS and (places := _places_of_numbers(texts, distinct)) is not None:
         return places
     return texts.cast(pl.Enum(distinct), strict=False).to_physical().cast(pl.Int32).rechunk()
@@ -94,7 +96,8 @@ def build_log(
     order = order_of(events)
 
     def in_order(name: str, empty: int) -> NDArray[Any]:
-        return events.drop_in_place(name).fill_null(empty).to_numpy()[order]
+        column = events.drop_in_place(name)
+        return (column.fill_null(empty) if column.has_nulls() else column).to_numpy().take(order)
 
     has_precision = bool(events["precision"].max())
     texts = {

@@ -18,6 +18,7 @@ _SIGN = r"^[<>≤≥=]*\s?[-+]?"
 _SPACE = "[ '’\u00a0\u202f]"
 _WITH_POINT = _SIGN + rf"(?:[0-9]+|[1-9][0-9]{{0,2}}(?:(?:,|{_SPACE})[0-9]{{3}})+)(?:\.[0-9]+)?$"
 _WITH_COMMA = _SIGN + rf"(?:[0-9]+|[1-9][0-9]{{0,2}}(?:(?:\.|{_SPACE})[0-9]{{3}})+)(?:,[0-9]+)?$"
+_COMMA_OR_GROUPS = rf"[0-9](?:,|{_SPACE}|\.[0-9]{{3}}\.)[0-9]"
 _MAY_BE_FLAGGED = _SIGN + r"[0-9][0-9.,]* ?[HL]$"
 
 
@@ -84,6 +85,8 @@ def with_decimal_points(
 ) -> list[pl.Series]:
     """Respell numbers with a point and no grouping. The columns' other numbers tell what 1,234 means."""
     texts = pl.concat([column.drop_nulls().unique(maintain_order=True).rename("") for column in columns])
+    if mark != "comma" and not texts.str.contains(_COMMA_OR_GROUPS).any():
+        return list(columns)
     texts = texts.unique(maintain_order=True)
     texts = texts.filter(~texts.is_in(list(table.typed_numbers)))
     fits_point, fits_comma = texts.str.contains(_WITH_POINT), texts.str.contains(_WITH_COMMA)

@@ -17,10 +17,12 @@ from mining.engines.logs.readers.formats.grids import (
     distinct_names,
     trimmed,
     under_header,
+    with_few_repeats,
 )
 from mining.engines.logs.readers.input_files import FORMATS, Files, Format, InputFile, open_single_file
 from mining.engines.logs.readers.options import TableOptions
 from mining.engines.logs.readers.refusals import SheetNeeded
+from mining.engines.logs.readers.typed_times import as_text
 from mining.engines.progress import Progress, silent
 from mining.engines.words import listed, quoted
 
@@ -32,7 +34,10 @@ _DECIMAL_COMMA = r"[0-9],[0-9]|[0-9]\.[0-9]{3}\.[0-9]{3}"
 
 @dataclass(frozen=True, eq=False)
 class Table:
-    """A table of trimmed text, null where empty, without titles, empty rows, repeated headers or totals."""
+    """A table of trimmed text, null where empty, without titles, empty rows, repeated headers or totals.
+
+    Only where `keeps_times` is asked for may a column be typed as times instead, until `with_text`.
+    """
 
     frame: pl.DataFrame
     rows: pl.Series  # Each row's number as a spreadsheet shows it; in XES, each event's place in the file.
@@ -57,6 +62,11 @@ class Table:
     def place(self, index: int) -> str:
         """Return where a row is in the file, as in "row 12"."""
         return f"{self.row_word} {self.rows[index]}"
+
+    def with_text(self, but_for: Collection[str] = ()) -> "Table":
+        """Return the table with its columns of times written out."""
+        typed = [it for it in self.frame if it.dtype.is_temporal() and it.name not in but_for]
+        return replace(self, frame=self.frame.with_columns(map(as_text, typed))) if typed else self
 
     def filter(self, wanted: pl.Series) -> "Table":
         return replace(
@@ -97,10 +107,12 @@ def parse_table(
     only: Collection[str] | None = None,
     maximum_rows: int | None = None,
     where: tuple[str, Sequence[str]] | None = None,
+    keeps_times: bool = False,
 ) -> Table:
     """Read an unpacked file as `read_table` does. With `only`, other columns may be left out, to save time.
 
     Of Parquet, only the first `maximum_rows` are read, and those in which a column has one of some values.
+    With `keeps_times`, its columns of times stay typed.
     """
     if source.format == "json":
         raise Refusal(f"The file is JSON. {FORMATS}")
@@ -115,10 +127,10 @@ def parse_table(
         from mining.engines.logs.readers.formats.xes import read_xes, typed_numbers
 
         frame, roles, notes = read_xes(source, progress)
-        table = replace(_with_own_names(frame, first_row=1), notes=notes, roles=roles)
+        table = replace(_with_own_names(trimmed(frame), frame.columns, 1), notes=notes, roles=roles)
         table = _with_typed_numbers(table, options, lambda: [typed_numbers(source)])
     else:
-        from mining.engines.logs.readers.formats.parquet import Selection, read_parquet, text_columns
+        from mining.engines.logs.readers.formats.parquet import Selection, read_columns, read_parquet
 
         selection = Selection(
             maximum_rows, None if wanted is None else list(wanted), where and (key_of(where[0]), where[1])
@@ -126,14 +138,15 @@ def parse_table(
         if source.frame is None:
             frame, numeric = read_parquet(source.read(), selection)
         else:
-            frame, numeric = text_columns(source.frame.lazy(), selection)
-        table = _with_own_names(frame, first_row=2 if source.frame is None else 0)
-        table = _with_typed_numbers(table, options, lambda: map(frame.get_column, numeric))
+            frame, numeric = read_columns(source.frame, selection)
+        table = _with_own_names(frame, frame.columns, first_row=2 if source.frame is None else 0)
+        if numeric:
+            table = _with_typed_numbers(table, options, lambda: map(frame.get_column, numeric))
     if not table.columns:
         raise Refusal("The file is empty.")
     table = replace(table, format=source.format)
     _check_cell_lengths(table)
-    return table
+    return table if keeps_times else table.with_text()
 
 
 def parse_sheets(source: InputFile, options: TableOptions, *, names: Collection[str] = ()) -> list[Table]:
@@ -219,17 +232,15 @@ def _with_typed_numbers(
 ) -> Table:
     """Add the fractions among `numbers`. They are slow to find, and matter only beside decimal commas."""
     if getattr(options, "decimal_mark", None) != "comma" and not any(
-        cells.str.contains(_DECIMAL_COMMA).any() for cells in table.frame
+        with_few_repeats(it).str.contains(_DECIMAL_COMMA).any() for it in table.frame if it.dtype == pl.String
     ):
         return table
     fractions = (cells.filter(cells.str.contains(".", literal=True)).unique() for cells in numbers())
     return replace(table, typed_numbers=frozenset(chain.from_iterable(fractions)))
 
 
-def _with_own_names(frame: pl.DataFrame, first_row: int) -> Table:
-    names = distinct_names(frame.columns)
-    frame = trimmed(frame)
-    frame.columns = names
+def _with_own_names(frame: pl.DataFrame, titles: Sequence[str], first_row: int) -> Table:
+    frame = pl.DataFrame(dict(zip(distinct_names(titles), frame, strict=True)))
     rows = pl.int_range(first_row, first_row + frame.height, eager=True)
     return Table(frame, rows, pl.repeat(False, frame.height, eager=True))
 
@@ -237,9 +248,9 @@ def _with_own_names(frame: pl.DataFrame, first_row: int) -> Table:
 def _check_cell_lengths(table: Table) -> None:
     if not table.frame.height:
         return
-    longest = table.frame.select(pl.all().str.len_bytes().max().fill_null(0)).row(0, named=True)
-    for cells in table.frame:
-        if longest[cells.name] > limits.CELL_LENGTH:
+    for name, longest in table.frame.select(pl.col(pl.String).str.len_bytes().max()).to_dict().items():
+        if (longest[0] or 0) > limits.CELL_LENGTH:
+            cells = table.frame[name]
             for index in (cells.str.len_chars() > limits.CELL_LENGTH).arg_true().head(1):
                 raise Refusal(
                     f"In {table.place(index)}, {quoted(cells.name)} is past the limit of "

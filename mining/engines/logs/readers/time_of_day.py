@@ -1,12 +1,11 @@
 """Splits written times into a date, a time of day and an offset. Dates are left as text."""
 
 import re
-from datetime import date
-from typing import NamedTuple
 
 import polars as pl
 
-from mining.engines.time_units import DAY, HOUR, MINUTE, SECOND
+from mining.engines.logs.readers.typed_times import YEAR_1000, YEAR_3000, UniformTimes
+from mining.engines.time_units import HOUR, MINUTE, SECOND
 
 # Abbreviations with one meaning, in hours east of UTC. CST, IST and BST have several.
 _ZONES = {
@@ -14,8 +13,7 @@ _ZONES = {
     "EEST": 3, "EDT": -4, "EST": -5, "MDT": -6, "MST": -7, "PDT": -7, "PST": -8,
 }  # fmt: skip
 
-_ISO = re.compile(r"[0-9-]{10}(?:([T ])[0-9:]{8}(\.[0-9]{3}|\.[0-9]{6})?(Z)?)?")
-_YEAR_1000, _YEAR_3000 = ((date(year, 1, 1) - date(1970, 1, 1)).days * DAY for year in (1000, 3000))
+_ISO = re.compile(r"[0-9-]{10}(?:([T ])[0-9:]{8}(\.[0-9]{3}|\.[0-9]{6})?(Z|\+00:00)?)?")
 # A date of ten characters is cut by position, which is ten times quicker than capturing groups.
 _FIXED_WIDTH = r"^[0-9][0-9./-]{8}[0-9](?:[T ][0-9]{2}:[0-9]{2}|$)"
 _ANY_WIDTH = (
@@ -51,19 +49,13 @@ _AFTER_MINUTE = (
 )
 
 
-class IsoTimes(NamedTuple):
-    wall: pl.Series  # In microseconds.
-    is_utc: bool
-    are_dates: bool
-
-
-def uniform_iso_times(texts: pl.Series) -> IsoTimes | None:
+def uniform_iso_times(texts: pl.Series) -> UniformTimes | None:
     """Return the times, if all are valid ISO 8601 of one shape.
 
     Most exports are, and polars reads them several times quicker than they can be cut up.
     """
     if not texts.count():
-        return IsoTimes(texts.cast(pl.Int64), False, False)
+        return UniformTimes(texts.cast(pl.Int64), None, False)
     first = str(texts.first(ignore_nulls=True))
     if not (shape := _ISO.fullmatch(first)) or not (texts.str.len_bytes() == len(first)).all():
         return None
@@ -74,9 +66,9 @@ def uniform_iso_times(texts: pl.Series) -> IsoTimes | None:
     layout = "%Y-%m-%d" + f"{joint}%H:%M:%S" * bool(joint) + f".%{len(fraction) - 1}f" * bool(fraction)
     wall = texts.str.head(19 + len(fraction)) if zone else texts
     wall = wall.str.to_datetime(layout, time_unit="us", strict=False, cache=False).cast(pl.Int64).rechunk()
-    if wall.null_count() > texts.null_count() or not wall.is_between(_YEAR_1000, _YEAR_3000).all():
+    if wall.null_count() > texts.null_count() or not wall.is_between(YEAR_1000, YEAR_3000).all():
         return None
-    return IsoTimes(wall, bool(zone), not joint)
+    return UniformTimes(wall, wall if zone else None, not joint)
 
 
 def split_times(texts: pl.Series) -> pl.DataFrame:

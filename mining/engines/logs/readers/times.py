@@ -1,4 +1,4 @@
-"""Parses columns of written times into microseconds since 1970 in UTC."""
+"""Parses columns of times into microseconds since 1970 in UTC."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -13,6 +13,7 @@ from mining.engines.logs.readers.refusals import Ambiguous, UnitNeeded
 from mining.engines.logs.readers.row_errors import RowErrors
 from mining.engines.logs.readers.tables import Table
 from mining.engines.logs.readers.time_of_day import split_times, uniform_iso_times
+from mining.engines.logs.readers.typed_times import as_text, typed_times
 from mining.engines.parameters import InvalidParameter
 from mining.engines.time_units import DAY, HOUR, MINUTE, SECOND
 from mining.engines.words import counted, quoted
@@ -58,15 +59,17 @@ def read_times(
     columns = [without_blanks(column) for column in columns]
     times = ParsedTimes(options.day_order, [])
     for column in columns:
-        iso = uniform_iso_times(column)
-        if iso is None:
-            return _read_any_times(table, columns, options, row_errors)
-        zone, no_offset = "UTC" if iso.is_utc else options.timezone, iso.wall.clear(len(column))
-        value, latest = _in_utc(iso.wall, no_offset, zone, column.name, times.notes)
+        uniform = uniform_iso_times(column) if column.dtype == pl.String else typed_times(column)
+        if uniform is None:
+            return _read_any_times(table, list(map(as_text, columns)), options, row_errors)
+        value = latest = uniform.utc
+        if value is None or latest is None:
+            no_offset = uniform.wall.clear(len(column))
+            value, latest = _in_utc(uniform.wall, no_offset, options.timezone, column.name, times.notes)
         times.values.append(value)
         times.latest.append(latest)
-        times.walls.append(iso.wall)
-        times.is_date.append(column.is_not_null() & iso.are_dates)
+        times.walls.append(uniform.wall)
+        times.is_date.append(column.is_not_null() & uniform.are_dates)
     return times
 
 
@@ -111,7 +114,7 @@ def _read_any_times(
 
 
 def without_blanks(column: pl.Series) -> pl.Series:
-    if cast(int, column.str.len_bytes().min() or 0) > max(map(len, BLANKS)):
+    if column.dtype.is_temporal() or cast(int, column.str.len_bytes().min() or 0) > max(map(len, BLANKS)):
         return column
     is_blank = column.is_in(_BLANKS)
     return column.set(is_blank, None) if is_blank.any() else column

@@ -43,6 +43,8 @@ class LostRows:
     placeholders: list[str] = field(default_factory=list)
 
     def add(self, errors: RowErrors, cases_of: Callable[[np.ndarray], list[str]]) -> None:
+        if not errors.count and not errors.placeholders.any():
+            return
         room = MAX_LISTED_ROWS - len(self.first)
         self.count += errors.count
         self.first += errors.first_rows()[:room]

@@ -29,12 +29,17 @@ class Cases:
         """Return each row's case, or null."""
         run = keys.rle_id()
         if len(run) and 4 * run[-1] < len(run):  # Most files have each case's rows together.
-            return self._by_key(keys.filter(run.diff().fill_null(1) > 0), adds_cases).gather(run)
+            runs = run.to_numpy()
+            firsts = np.flatnonzero(np.append(True, runs[1:] != runs[:-1]))
+            return self._by_key(keys.gather(firsts), adds_cases).gather(run)
         return self._by_key(keys, adds_cases)
 
     def _by_key(self, keys: pl.Series, adds_cases: bool) -> pl.Series:
         if adds_cases and not self.is_closed:
             found = keys.unique(maintain_order=True).drop_nulls()
+            if self.ids.is_empty() and len(found) == len(keys):  # Each key is a new case.
+                self.ids = found
+                return pl.Series(np.arange(len(keys), dtype=np.int32))
             self.ids = pl.concat([self.ids, found.filter(matching(found, self.ids).is_null())])
         return matching(keys, self.ids)
 

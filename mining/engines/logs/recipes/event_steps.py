@@ -81,7 +81,8 @@ class StepRun:
         is_empty = first.is_null() | without_blanks(frame[step.start]).is_null()
         is_empty = is_empty & without_blanks(frame[step.end]).is_null() if step.end else is_empty
         self.counts.leave_out(is_empty, "with no time")
-        if not step.activity:  # People write "not done" in a step's own column.
+        if not step.activity and first.dtype == pl.String:
+            # People write "not done" in a step's own column.
             self.counts.leave_out(~first.str.contains("[0-9]"), "with words in place of a time")
 
     def _read(self, activities: pl.Series, earlier: pl.Series | None) -> None:

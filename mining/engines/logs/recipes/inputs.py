@@ -183,7 +183,7 @@ class _Opener:
         parts = []
         for file in tables:
             with naming([file.name] if len(self.sources) > 1 else []):
-                table = file.sample if self.for_samples else file.read(None)
+                table = file.sample if self.for_samples else file.read(None).with_text()
             parts.append((file.name, respelled(table, tables[0].sample.columns)))
         table = joined_parts(parts, name_files=len(self.sources) > 1)
         return self._one_table(whole_file(tables[0].name, table), table, _passed_over(others))

@@ -7,7 +7,7 @@ from difflib import SequenceMatcher
 from mining.engines.logs.readers.columns import key_of
 from mining.engines.logs.readers.tables import Table
 from mining.engines.logs.recipes.recipe import Recipe, TableRecipe
-from mining.engines.logs.recipes.table_files import TableFile, joined_parts, naming
+from mining.engines.logs.recipes.table_files import TableFile, first_rows, joined_parts, naming
 from mining.engines.parameters import InvalidParameter
 from mining.engines.words import listed, quoted
 
@@ -42,12 +42,16 @@ class MatchedFiles:
         return matched
 
     def read(self, name: str, *, whole: bool = False) -> Table:
-        """Read a table. Unless it is wanted `whole`, it may lack the columns that the recipe does not use."""
+        """Read a table. Unless it is wanted `whole`, it may lack the columns that the recipe does not use,
+        and those that it uses only as times may be typed.
+        """
         table, parts = self._recipe.table(name), []
         only = None if whole or table.other_columns else self._recipe.needed_columns(name)
+        # The parts of a table need not agree on a column's type.
+        typed = () if whole or len(self.parts[name]) > 1 else self._recipe.only_times(name)
         for file in self.parts[name]:
             with naming([] if self._is_alone else [file.name]):
-                parts.append((file.name, respelled(file.read(only), table.columns)))
+                parts.append((file.name, respelled(file.read(only), table.columns).with_text(but_for=typed)))
         return joined_parts(parts, name_files=not self._is_alone)
 
     def _check(self, table: TableRecipe) -> None:
@@ -71,12 +75,13 @@ class MatchedFiles:
 
 def respelled(table: Table, columns: Sequence[str]) -> Table:
     """Return the table with its columns spelled as `columns` are."""
-    return replace(table, frame=table.frame.rename(_spellings(table.columns, columns)))
+    changed = {old: new for old, new in _spellings(table.columns, columns).items() if old != new}
+    return replace(table, frame=table.frame.rename(changed)) if changed else table
 
 
 def cell_lengths(table: Table) -> dict[str, float]:
     """Return the mean length of each column's first cells, which tells apart tables with the same columns."""
-    head = table.frame.head(_LENGTH_ROWS)
+    head = first_rows(table, _LENGTH_ROWS).with_text().frame
     return {
         cells.name: round(int(cells.str.len_chars().sum()) / max(len(cells), 1), 1)
         for cells in head.iter_columns()

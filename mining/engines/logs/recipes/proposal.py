@@ -10,6 +10,7 @@ from mining.engines.logs.readers.column_guessing import REQUIRED
 from mining.engines.logs.readers.columns import guess_column, key_of
 from mining.engines.logs.readers.options import ReadOptions
 from mining.engines.logs.readers.tables import Table
+from mining.engines.logs.readers.typed_times import as_text
 from mining.engines.logs.recipes.matching import cell_lengths, respelled
 from mining.engines.logs.recipes.proposing import hints
 from mining.engines.logs.recipes.proposing.case_tables import choose_cases, likeliest_key, likeliest_stays
@@ -41,9 +42,9 @@ def propose_for_table(name: str, table: Table, guessed: ReadOptions, given: Read
     if all(getattr(guessed, field) for field in REQUIRED):
         names = (guessed.case, guessed.activity, guessed.resource, *(guessed.result or ()))
         others = [cells for cells in table.frame.head(200) if cells.name not in names]
-        if len(others) < 3 or sum(Column(cells).is_time for cells in others) < 3:
+        if len(others) < 3 or sum(Column(as_text(cells)).is_time for cells in others) < 3:
             return None
-    profiles = [Profile(name, first_rows(table, SAMPLE_ROWS), 1, given)]
+    profiles = [Profile(name, first_rows(table, SAMPLE_ROWS).with_text(), 1, given)]
     _find_numbered_times(profiles, only_offsets=True)
     recipe = single_table(profiles[0], guessed, given)
     return recipe and _with_settings(recipe, profiles)

@@ -2,6 +2,7 @@
 
 import json
 from codecs import BOM_UTF8
+from collections import Counter
 from collections.abc import Iterator
 from itertools import islice
 from typing import Literal, Self
@@ -228,6 +229,17 @@ class Recipe(Parameters):
                 needed.update(column for before, _, column in brought if column and not before)
                 needed.update(key for lookup in lookups for key in lookup.keys)
         return needed
+
+    def only_times(self, name: str) -> set[str]:
+        """Return the columns of a table that are read as whole times, and are never needed as text."""
+        table = self.table(name)
+        stay = self.stay if name == self.case_table else None
+        is_looked_up = any(each.table == name for other in self.tables for each in other.lookups)
+        if is_looked_up or (stay and (not table.case or stay.start_clock or stay.end_clock)):
+            return set()
+        steps = [step for step in table.events if not (step.start_clock or step.end_clock)]
+        as_times = Counter(column for step in steps for column in step.time_columns)
+        return set(as_times) - set(Counter(table.named_columns()) - as_times)
 
     def check_complete(self) -> None:
         """Refuse a recipe that cannot be followed until more has been chosen."""

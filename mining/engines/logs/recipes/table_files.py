@@ -32,7 +32,8 @@ class TableFile:
     stem: str  # The sheet's name, or the file's without extensions.
     sample: Table
     share: float  # Roughly how much of it the sample holds. It is 1 only for the whole.
-    read: Callable[[Collection[str] | None], Table]  # It may leave out the columns that are not named.
+    # It may leave out the columns that are not named, and keep times typed.
+    read: Callable[[Collection[str] | None], Table]
 
     @property
     def is_document(self) -> bool:
@@ -135,8 +136,8 @@ def _tables_in(
         return [whole_file(name, read(source))]
     if is_whole:
         return [TableFile(name, _split(name)[0], sample, 1, lambda only: sample)]
-    share = min(size / source.size, 0.9)
-    return [TableFile(name, _split(name)[0], sample, share, lambda only: read(source, only=only))]
+    share, whole = min(size / source.size, 0.9), partial(read, source, keeps_times=True)
+    return [TableFile(name, _split(name)[0], sample, share, lambda only: whole(only=only))]
 
 
 def _split(name: str) -> tuple[str, str]:

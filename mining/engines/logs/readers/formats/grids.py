@@ -14,6 +14,8 @@ from mining.engines.words import counted
 HEADER_SEARCH_ROWS = 100
 # With the invisible marks that text pasted from a page brings along.
 _SPACES = " \t\r\n\v\f\u00a0\u2002\u2003\u2007\u2009\u202f\u3000\u200b\u200e\u200f\u2060\ufeff"
+_UNTRIMMED = f"^[{_SPACES}]|[{_SPACES}]$|^$|\\x00"
+_SAMPLE_ROWS = 2000
 _NUMBER_OR_DATE = re.compile(r"[-+]?\d[\d\s.,:/TZ+-]*")
 
 
@@ -119,14 +121,33 @@ def distinct_names(titles: Sequence[str | None]) -> list[str]:
 
 
 def trimmed(grid: pl.DataFrame) -> pl.DataFrame:
-    columns = {}
-    for index, cells in enumerate(grid):
-        if cells.null_count() < len(cells):
-            cells = cells.rename("cells").str.strip_chars(_SPACES)
-            if (empty := cells == "").any():
-                cells = cells.set(empty, None)
-        columns[str(index)] = cells
-    return pl.DataFrame(columns)
+    return pl.DataFrame({str(index): trimmed_column(cells) for index, cells in enumerate(grid)})
+
+
+def trimmed_column(cells: pl.Series) -> pl.Series:
+    """Return the cells with no NUL and no spaces around them, and null where nothing is left."""
+    if not cells.count():
+        return cells
+    cells = cells.rename("cells")  # polars would take some names for a pattern.
+    texts = with_few_repeats(cells)
+    if not texts.str.contains(_UNTRIMMED).any():
+        return cells
+    if texts.str.contains("\0", literal=True).any():
+        cells = cells.str.replace_all("\0", "", literal=True)
+    cells = cells.str.strip_chars(_SPACES)
+    return cells.set(empty, None) if (empty := cells == "").any() else cells
+
+
+def with_few_repeats(cells: pl.Series) -> pl.Series:
+    """Return every text of a column at least once. Dropping repeats is quicker than searching them."""
+    sample = cells.head(_SAMPLE_ROWS)
+    distinct = sample.n_unique()
+    if len(cells) <= _SAMPLE_ROWS or distinct > _SAMPLE_ROWS / 3:
+        return cells
+    # Runs are found without hashing, which is slow for as many texts as there are cases.
+    if len(sample.rle()) < 2 * distinct:
+        return cells.rle().struct.field("value")
+    return cells.unique()
 
 
 def _any_filled(grid: pl.DataFrame, height: int = 0) -> pl.Series:

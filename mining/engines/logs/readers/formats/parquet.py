@@ -1,18 +1,21 @@
-"""Reads a Parquet file's columns as text."""
+"""Reads the columns of a Parquet file, or of a frame, as text and times."""
 
 import json
 import sys
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import polars as pl
 
 from careweb.errors import Refusal
 from mining.engines.logs import limits
 from mining.engines.logs.readers.columns import key_of
+from mining.engines.logs.readers.formats.grids import trimmed_column
+from mining.engines.logs.readers.typed_times import as_text, holds_times
 from mining.engines.subprocesses import ProcessLimits, run_limited
 
 _REFUSED = 3
+_TIME_BYTES = 32  # Of a time, if it is written out.
 
 
 class Selection(NamedTuple):
@@ -24,7 +27,7 @@ class Selection(NamedTuple):
 
 
 def read_parquet(data: bytes, selection: Selection) -> tuple[pl.DataFrame, list[str]]:
-    """Return the columns as text, leaving out lists, structures and raw bytes; and those of numbers.
+    """Return the columns, leaving out lists, structures and raw bytes; and the names of those of fractions.
 
     Damage can make polars print a panic, or abort, so the file is decoded in a process of its own.
     """
@@ -38,7 +41,9 @@ def read_parquet(data: bytes, selection: Selection) -> tuple[pl.DataFrame, list[
 
 def _write_as_arrow(data: bytes, selection: str) -> None:
     try:
-        frame, numeric = text_columns(pl.scan_parquet(data), Selection(*json.loads(selection)))
+        frame, numeric = read_columns(pl.scan_parquet(data), Selection(*json.loads(selection)))
+        for cells in frame.head(1):
+            as_text(cells)  # A damaged time zone must fail in this process.
     except Refusal as refusal:
         sys.stdout.buffer.write(str(refusal).encode())
         sys.exit(_REFUSED)
@@ -46,30 +51,49 @@ def _write_as_arrow(data: bytes, selection: str) -> None:
     sys.stderr.write(f"\n{json.dumps(numeric)}\n")
 
 
-def text_columns(scan: pl.LazyFrame, selection: Selection) -> tuple[pl.DataFrame, list[str]]:
+def read_columns(table: pl.DataFrame | pl.LazyFrame, selection: Selection) -> tuple[pl.DataFrame, list[str]]:
     """Return what `read_parquet` does, of a table that is safe to decode in this process."""
-    scan = scan if selection.maximum_rows is None else scan.head(selection.maximum_rows)
+    engine: Literal["in-memory", "auto"] = "in-memory" if isinstance(table, pl.DataFrame) else "auto"
+    scan = table.lazy() if selection.maximum_rows is None else table.lazy().head(selection.maximum_rows)
     schema = scan.collect_schema()
     columns = {
-        name: _as_text(pl.nth(index), dtype)
+        name: pl.nth(index)
         for index, (name, dtype) in enumerate(schema.items())
         if not dtype.is_nested() and dtype != pl.Binary
         if selection.columns is None or key_of(name) in selection.columns
     }
     if selection.where:
         key, values = selection.where
-        scan = scan.filter(text.is_in(values) for name, text in columns.items() if key_of(name) == key)
-    limits.check_shape(scan.select(pl.len()).collect().item(), len(columns))
-    frame = scan.select(columns.values()).collect()
-    size = sum(int(column.str.len_bytes().cast(pl.Int64).sum()) for column in frame)
+        scan = scan.filter(
+            _written(column, schema[name]).is_in(values)
+            for name, column in columns.items()
+            if key_of(name) == key
+        )
+    limits.check_shape(scan.select(pl.len()).collect(engine=engine).item(), len(columns))
+    typed = scan.select(columns.values()).collect(engine=engine)
+    frame = pl.DataFrame({cells.name: _table_column(cells) for cells in typed})
+    size = sum(
+        int(it.str.len_bytes().cast(pl.Int64).sum()) if it.dtype == pl.String else _TIME_BYTES * it.count()
+        for it in frame
+    )
     limits.check(size, limits.UNPACKED_BYTES, "unpacked bytes")
     return frame, [name for name in columns if schema[name].is_float() or schema[name].is_decimal()]
 
 
-def _as_text(column: pl.Expr, dtype: pl.DataType) -> pl.Expr:
+def _table_column(cells: pl.Series) -> pl.Series:
+    """Return a column as a `Table` holds it."""
+    if holds_times(cells):
+        return cells
+    if cells.dtype == pl.String:
+        return trimmed_column(cells)
+    texts = cells.rename("cells").to_frame().select(_written(pl.first(), cells.dtype)).to_series()
+    return texts if cells.dtype.is_numeric() else trimmed_column(texts)
+
+
+def _written(column: pl.Expr, dtype: pl.DataType) -> pl.Expr:
     if dtype.is_temporal():
         return column.dt.to_string()
     if dtype.is_float():
         # pandas stores whole numbers as floats once one is missing.
         return column.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
-    return column.cast(pl.String).str.replace_all("\0", "", literal=True)
+    return column.cast(pl.String)

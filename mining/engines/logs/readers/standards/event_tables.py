@@ -19,19 +19,19 @@ _NEITHER = "Give the tables of an OMOP database, or FHIR resources as NDJSON or 
 def read_event_table(
     path: Files, options: TableOptions, progress: Progress = silent, *, names: Collection[str] = ()
 ) -> Table:
-    """Read a file as `read_table` does, or an OMOP or FHIR export as the table of its events."""
+    """Read a file as a table that keeps its times, or an OMOP or FHIR export as the table of its events."""
     sources = open_files(path, progress)
     name, only = sources[0]
     if len(sources) > 1 or only.format == "json":
         return _clinical_records(sources, options, progress, for_claims=False).events
-    table = parse_table(only, options, progress, names=names)
+    table = parse_table(only, options, progress, names=names, keeps_times=True)
     named = {getattr(options, field, None) for field in COLUMN_FIELDS} - set(COLUMNS)
     # Whoever names one of an OMOP table's own columns wants it read as it stands.
     if omop.key_column_of(table.columns) in omop.DOMAINS and named.isdisjoint(table.columns):
         from mining.engines.logs.readers.standards.omop.reading import read_omop
         from mining.engines.logs.readers.standards.omop.vocabulary import Vocabulary
 
-        return read_omop([(name, table)], Vocabulary(), for_claims=False).events
+        return read_omop([(name, table.with_text())], Vocabulary(), for_claims=False).events
     return table
 
 
