@@ -13,7 +13,10 @@ _ZONES = {
     "EEST": 3, "EDT": -4, "EST": -5, "MDT": -6, "MST": -7, "PDT": -7, "PST": -8,
 }  # fmt: skip
 
-_ISO = re.compile(r"[0-9-]{10}(?:([T ])[0-9:]{8}(\.[0-9]{3}|\.[0-9]{6})?(Z|\+00:00)?)?")
+_ISO = re.compile(
+    r"[0-9-]{10}(?:(?P<joint>[T ])[0-9:]{5}(?:(?P<seconds>:[0-9]{2})(?P<fraction>\.[0-9]+)?)?"
+    r"(?P<zone>Z|[-+][0-9]{2}:[0-9]{2})?)?"
+)
 # A date of ten characters is cut by position, which is ten times quicker than capturing groups.
 _FIXED_WIDTH = r"^[0-9][0-9./-]{8}[0-9](?:[T ][0-9]{2}:[0-9]{2}|$)"
 _ANY_WIDTH = (
@@ -50,25 +53,60 @@ _AFTER_MINUTE = (
 
 
 def uniform_iso_times(texts: pl.Series) -> UniformTimes | None:
-    """Return the times, if all are valid ISO 8601 of one shape.
+    """Return the times, if all are valid ISO 8601 of one shape, but for fractions of a second and offsets.
 
     Most exports are, and polars reads them several times quicker than they can be cut up.
     """
     if not texts.count():
         return UniformTimes(texts.cast(pl.Int64), None, False)
     first = str(texts.first(ignore_nulls=True))
-    if not (shape := _ISO.fullmatch(first)) or not (texts.str.len_bytes() == len(first)).all():
+    if not (shape := _ISO.fullmatch(first)):
         return None
-    joint, fraction, zone = shape.groups("")
-    if zone and not texts.str.ends_with(zone).all():
-        return None
-    # polars reads ".%6f" five times as fast as "%.6f".
-    layout = "%Y-%m-%d" + f"{joint}%H:%M:%S" * bool(joint) + f".%{len(fraction) - 1}f" * bool(fraction)
-    wall = texts.str.head(19 + len(fraction)) if zone else texts
+    joint, seconds, fraction, zone = shape.groups("")
+    layout, width = "%Y-%m-%d" + f"{joint}%H:%M" * bool(joint) + ":%S" * bool(seconds), len(first) - len(zone)
+    widths = texts.str.len_bytes().cast(pl.Int32) - len(zone)
+    fractions = None
+    if len(fraction) not in (0, 4, 7) or not (widths == width).all():
+        width -= len(fraction)
+        if not seconds or (fractions := _fractions(texts, widths - width)) is None:
+            return None
+    elif fraction:
+        layout += f".%{len(fraction) - 1}f"  # polars reads ".%6f" five times as fast as "%.6f".
+    wall = texts.str.head(width) if zone or fractions is not None else texts
     wall = wall.str.to_datetime(layout, time_unit="us", strict=False, cache=False).cast(pl.Int64).rechunk()
     if wall.null_count() > texts.null_count() or not wall.is_between(YEAR_1000, YEAR_3000).all():
         return None
-    return UniformTimes(wall, wall if zone else None, not joint)
+    wall = wall if fractions is None else wall + fractions
+    if not zone:
+        return UniformTimes(wall, None, not joint)
+    offsets = _offsets(texts, zone)
+    return None if offsets is None else UniformTimes(wall, wall - offsets, False)
+
+
+def _fractions(texts: pl.Series, widths: pl.Series) -> pl.Series | None:
+    """Return as microseconds what follows the seconds in so many bytes, or None if any is not a fraction."""
+    if (widths < 0).any():
+        return None
+    rows = (widths > 0).arg_true()
+    written = texts.gather(rows).str.slice(len("2024-01-31 09:30:00"), widths.gather(rows))
+    if not written.str.contains(r"^\.[0-9]+$").all():
+        return None
+    microseconds = written.str.slice(1, 6).str.pad_end(6, "0").cast(pl.Int64)
+    return pl.zeros(len(texts), pl.Int64, eager=True).scatter(rows, microseconds)
+
+
+def _offsets(texts: pl.Series, first: str) -> pl.Series | int | None:
+    """Return the offsets with which the times end, or None unless all are written as the first is."""
+    if first in ("Z", "+00:00") and texts.str.ends_with(first).all():
+        return 0
+    written = texts.str.tail(len(first))
+    distinct = written.unique().drop_nulls().rename("rest")
+    if not distinct.str.contains("^[-+][0-9]{2}:[0-9]{2}$").all():
+        return None
+    known = _after_minute(distinct)
+    if known["within_minute"].has_nulls():
+        return None
+    return written.replace_strict(distinct, known["offset"], return_dtype=pl.Int64)
 
 
 def split_times(texts: pl.Series) -> pl.DataFrame:
