@@ -15,9 +15,9 @@ from careweb.analyses.outputs import write_table
 from careweb.analyses.pathways import Pathway, model_of, with_names_of
 from careweb.errors import Refusal
 from mining.engines import words
-from mining.engines.pathways.conformance.alignment import EFFORT, align
+from mining.engines.pathways.conformance.alignment import EFFORT, Alignments, align
 from mining.engines.pathways.conformance.background import with_measurements
-from mining.engines.pathways.conformance.deviations import deviations, ranked
+from mining.engines.pathways.conformance.deviations import Occurrence, deviations, ranked
 from mining.engines.pathways.conformance.in_care import still_in_care
 from mining.engines.pathways.conformance.limits import LATE, NEVER_CAME, delays
 
@@ -71,6 +71,12 @@ def conform(
         "in_care": alignments.in_care,
     }
     write_table(table := pl.DataFrame(columns), options.get("out"))
+    _report(alignments, found, log_end)
+    return loaded.result(table)
+
+
+def _report(alignments: Alignments, found: dict[int, list[Occurrence]], log_end: int) -> None:
+    pathway, events = alignments.pathway, alignments.log
     note(f"{words.part_of_whole(int(alignments.fits.sum()), events.case_count)} cases fit.")
     for row in ranked(found)[:5]:
         note(f"  {len(row.cases):,}: {row.deviation}")
@@ -87,4 +93,3 @@ def conform(
             f"The search reached its limit for {capped:,} cases (optimal = 0). "
             f"Raise {option('effort')} to go on."
         )
-    return loaded.result(table)

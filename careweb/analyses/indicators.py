@@ -107,9 +107,7 @@ def _measure(options: Options) -> dict[str, Any]:
     pair = {"after": {"activities": after}, "then": {"activities": then}}
     if within is None:
         return {"kind": "time"} | pair
-    if isinstance(
-        within, timedelta
-    ):  # In days where it is whole days, which is all that a log of dates knows.
+    if isinstance(within, timedelta):  # Whole days stay days, which is all that a log of dates knows.
         within = f"{within / timedelta(minutes=1):f}min" if within % timedelta(1) else f"{within.days}d"
     if not (limit := _LIMIT.fullmatch(str(within).strip().lower())):
         raise Refusal(

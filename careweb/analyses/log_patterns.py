@@ -84,7 +84,7 @@ def _json_in(path: Path, encoding: str | None) -> object:
         raise Refusal(f"This is not JSON of up to {_MAX_CRITERIA_BYTES:,} bytes: {error}.") from error
 
 
-def table_of(result: "MiningResult", options: Options) -> pl.DataFrame:
+def pattern_table(result: "MiningResult", options: Options) -> pl.DataFrame:
     """Return the table of patterns, and name its findings in notes."""
     from mining.engines.patterns.log_findings import log_findings
 

@@ -29,7 +29,7 @@ from mining.engines.logs.recipes.description import describe
 from mining.engines.logs.recipes.inputs import recipe_for
 from mining.engines.logs.recipes.recipe import Recipe
 from mining.engines.logs.recipes.reports import StepCount
-from mining.engines.logs.writing import as_table, log_columns, log_table, xes_pieces, zoned_times
+from mining.engines.logs.writing import as_table, log_columns, xes_pieces
 from mining.engines.words import counted, listed, quoted
 
 if TYPE_CHECKING:
@@ -60,8 +60,7 @@ def read(
     """
     loaded = read_and_write(log, options)
     events = with_dates_at_midnight(loaded.log, loaded.log.timezone) if loaded.log.has_dates else loaded.log
-    start, end = zoned_times(events, events.start), zoned_times(events, events.end)
-    columns = log_columns(events, start, end, **_other_columns(events, options))
+    columns = log_columns(events, as_text=False, **_other_columns(events, options))
     for name, is_date in (("start", events.date_starts), ("end", events.date_ends)):
         if is_date.sum() == 1 or (is_date.any() and not events.has_dates_alone):
             columns[DATE_MARKS[name]] = pl.Series(is_date)
@@ -80,7 +79,7 @@ def read_and_write(source: object, options: Options) -> Loaded:
         with output_file(as_path(out, "out")) as file:
             file.writelines(xes_pieces(log))
     elif out is not None:
-        write_table(log_table(log, **_other_columns(log, options)), out)
+        write_table(as_table(log_columns(log, **_other_columns(log, options))), out)
     return loaded
 
 
@@ -151,9 +150,7 @@ def load_log(
                     _save(recipe_for(file, given), options)
             raise
         if options.get("timezone") is None and found.log.timezone == "UTC":
-            found = _in_zone_of_dates(
-                found, lambda zone: read_by(given.model_copy(update={"timezone": zone}))
-            )
+            found = _in_zone_of_dates(found, given, read_by)
     _save(found.recipe, options)
     _report(found, given, is_proposed=not recipe)
     loaded = Loaded(found.log, found.options, holds_pandas(source), _case_type(parts, found.options.case))
@@ -163,12 +160,15 @@ def load_log(
     return replace(loaded, log=_grouped(found.log, settings, event_attributes, for_map), settings=settings)
 
 
-def _in_zone_of_dates(found: ReadResult, read_in: Callable[[str], ReadResult]) -> ReadResult:
+def _in_zone_of_dates(
+    found: ReadResult, given: ReadOptions, read_by: Callable[[ReadOptions], ReadResult]
+) -> ReadResult:
     """Read a log again if its dates show its zone. In UTC, some would miss the day of their visit."""
     if not (hours := likely_offset(found.log)):
         return found
+    zone = f"Etc/GMT{-hours:+}"  # These names count hours to the west.
     try:
-        again = read_in(f"Etc/GMT{-hours:+}")  # These names count hours to the west.
+        again = read_by(given.model_copy(update={"timezone": zone}))
     except Refusal:
         return found
     if dates_beside_times(again.log) <= dates_beside_times(found.log):  # Its times were local already.

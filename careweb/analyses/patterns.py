@@ -103,7 +103,7 @@ def _study(options: Options) -> pl.DataFrame:
         if isinstance(mining_input, ClaimsInput) and options.get("placebo") and mining_input.query.compares:
             placebo = find_patterns(ClaimsInput(mining_input.claims, mining_input.query, placebo=True))
     table = (
-        log_patterns.table_of(findings, options)
+        log_patterns.pattern_table(findings, options)
         if is_log
         else pattern_table(findings, placebo, with_labels=True)
     )

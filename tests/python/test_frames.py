@@ -205,6 +205,17 @@ def test_local_dates_beside_times_in_utc_stay_on_the_day_of_their_visit(hours):
         assert events["start"][0].utcoffset() == timedelta(hours=hours)
 
 
+def test_dates_that_miss_their_visit_on_either_side_give_no_zone():
+    parts = [visits(hours).with_columns(pl.col("case") + 100 * n) for n, hours in enumerate([4, 4, -9, -12])]
+    assert careweb.read(pl.concat(parts))["start"].dtype.time_zone == "UTC"
+
+
+def test_a_case_attribute_and_an_event_attribute_of_one_name_both_come_back():
+    events = careweb.read(timed().assign(**{"case:ward": ["A", "A", "B", "B"], "ward": list("CDEE")}))
+    assert events["case:ward"].to_list() == ["A", "A", "B", "B"]
+    assert events["ward"].to_list() == list("CDEE")
+
+
 def test_no_zone_is_guessed_if_one_is_given_or_the_times_have_none():
     with pytest.warns(careweb.InputWarning, match="best in UTC-5"):
         careweb.read(visits(-5))

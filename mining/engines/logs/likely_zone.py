@@ -21,7 +21,9 @@ def likely_offset(log: EventLog) -> int:
     agree = {hours: np.isin(dates, cases + (times + hours * HOUR) // DAY) for hours in _HOURS_EAST}
     best = max(agree, key=lambda hours: agree[hours].sum())
     gained, lost = (agree[best] & ~agree[0]).sum(), (agree[0] & ~agree[best]).sum()
-    return best if gained >= max(MIN_DATES_GAINED, GAINED_PER_LOST * lost) else 0
+    # Dates that miss by a day for other reasons, such as a sample sent the day before, fit no one offset.
+    near_misses = (np.any(list(agree.values()), axis=0) & ~agree[0]).sum()
+    return best if gained >= max(MIN_DATES_GAINED, GAINED_PER_LOST * lost, near_misses * 2 / 3) else 0
 
 
 def dates_beside_times(log: EventLog) -> int:

@@ -2,16 +2,18 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
 from mining.engines.logs.calendar_days import days_of
-from mining.engines.logs.event_log import NO_END, STILL_OPEN, EventLog, TextColumn
+from mining.engines.logs.event_log import NO_END, NO_VALUE, STILL_OPEN, EventLog, TextColumn
 
 # Apostrophes in front count too, so that the reader can take off exactly the one that was added.
-_FORMULA_START = r"^'*(?:[\t\r\n]|\s*[=+\-@＝＋－＠])"
+FORMULA = r"'*(?:[\t\r\n]|\s*[=+\-@＝＋－＠])"
+_FORMULA_START = f"^{FORMULA}"
 _PLAIN_NUMBER = r"^[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?$"
 _XML_ESCAPES = {
     "&": "&amp;",
@@ -44,31 +46,37 @@ def log_table(log: EventLog, *, resource: bool = False, attributes: bool = False
 
     A time that is only a date is written as that date.
     """
-    start, end = _iso_times(log, log.start, log.date_starts), _iso_times(log, log.end, log.date_ends)
-    return as_table(log_columns(log, start, end, resource=resource, attributes=attributes))
+    log = _with_attributes_joined(log) if attributes else log
+    return as_table(log_columns(log, resource=resource, attributes=attributes))
 
 
-def log_columns(
-    log: EventLog, start: pl.Series, end: pl.Series, *, resource: bool, attributes: bool
-) -> Columns:
-    """Return the columns of `log_table` around the given times, with each text still held once."""
+def log_columns(log: EventLog, *, resource: bool, attributes: bool, as_text: bool = True) -> Columns:
+    """Return a log's columns, with each text still held once. Without `as_text`, times are in its zone."""
     columns: Columns = {
         "case": TextColumn(log.case_of_event.astype(np.int32), log.case_ids),
         "activity": log.activity,
-        "start": start,
-        "end": end,
+        "start": _iso_times(log, log.start, log.date_starts) if as_text else _zoned_times(log, log.start),
+        "end": _iso_times(log, log.end, log.date_ends) if as_text else _zoned_times(log, log.end),
         "result": log.result,
     }
     if resource:
         columns["resource"] = log.resource
     if attributes:
-        of_cases = {name: it.take(log.case_of_event) for name, it in log.case_attributes.items()}
-        columns |= {f"case:{name}": it for name, it in of_cases.items() if name not in log.event_attributes}
+        columns |= {f"case:{name}": it.take(log.case_of_event) for name, it in log.case_attributes.items()}
         for name, column in log.event_attributes.items():
-            # An attribute that changes within some cases is one column, as it was in the files.
-            texts = _texts(column).fill_null(_texts(of_cases[name])) if name in of_cases else column
-            columns[f"event:{name}" if name in columns else name] = texts
+            columns[f"event:{name}" if name in columns else name] = column
     return columns
+
+
+def _with_attributes_joined(log: EventLog) -> EventLog:
+    """Make one column, as it was in the files, of a case attribute that later files changed within a case."""
+    of_cases, of_events = dict(log.case_attributes), dict(log.event_attributes)
+    for name in of_cases.keys() & of_events.keys():
+        own, shared = of_events[name], of_cases.pop(name).take(log.case_of_event)
+        names = sorted({*own.names, *shared.names})
+        codes = np.where(own.codes == NO_VALUE, shared.recoded(names).codes, own.recoded(names).codes)
+        of_events[name] = TextColumn(codes, names)
+    return replace(log, case_attributes=of_cases, event_attributes=of_events)
 
 
 def as_table(columns: Columns) -> pl.DataFrame:
@@ -77,7 +85,7 @@ def as_table(columns: Columns) -> pl.DataFrame:
     )
 
 
-def zoned_times(log: EventLog, times: NDArray[np.int64]) -> pl.Series:
+def _zoned_times(log: EventLog, times: NDArray[np.int64]) -> pl.Series:
     """Return starts or ends as times in the log's zone."""
     instants = pl.Series(times.view("datetime64[us]")).cast(pl.Datetime("us", "UTC"))
     return (instants if log.has_times else instants.clear(len(times))).dt.convert_time_zone(log.timezone)

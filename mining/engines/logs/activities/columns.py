@@ -19,8 +19,8 @@ from mining.engines.logs.activities.settings import MAX_GROUPS, RESOURCE, Group
 from mining.engines.logs.event_log import NO_VALUE, STILL_OPEN, EventLog, TextColumn
 from mining.engines.logs.free_text import HIDDEN, holds_date
 from mining.engines.logs.limits import NAME_LENGTH
+from mining.engines.logs.readers.log_builder import SOURCE_TABLE
 
-SOURCE_TABLE = "source table"  # The reader's own column, in a log that is made from several tables.
 RECORD_KIND = "kind"  # The same for OMOP and FHIR, though a file's own column may have that name too.
 _RECORD_KINDS = re.compile(
     r"(?:Visit|Encounter|Condition|Drug|Medication|Immunization|Procedure|Measurement|Observation|Device|Death"

@@ -14,7 +14,7 @@ from mining.engines.logs.readers.refusals import ColumnNeeded
 from mining.engines.logs.readers.results import columns_named_as_activities
 from mining.engines.logs.readers.statuses import status_column
 from mining.engines.logs.readers.tables import Table
-from mining.engines.logs.readers.time_of_day import without_midnight
+from mining.engines.logs.readers.time_of_day import CLOCK, without_midnight
 from mining.engines.logs.readers.times import only_date, share_of_dates, without_blanks
 from mining.engines.logs.readers.typed_times import as_text
 from mining.engines.words import quoted
@@ -23,7 +23,6 @@ REQUIRED = ("case", "activity", "start")
 _LEFT_OPEN = (*REQUIRED, "status")  # A status may show itself only in a later file.
 _SAMPLE = 200
 _TIME_KEYS = {key_of(name) for name in (*synonyms.START, *synonyms.END, *synonyms.TIME)}
-_CLOCK = r"(?i)^(?:0 days )?[0-9]{1,2}[:h][0-9]{2}(?:[:.,][0-9]+)*\s*(?:[ap]\.?m\.?)?(?:Z|[-+][0-9:]+)?$"
 _BARE_CLOCK = r"^(?:[0-9]{1,2}\.?)?[0-5]?[0-9](?:\.?[0-5][0-9])?$"  # 930, 0930, 9.30
 _DAY_FRACTION = r"^0[.,][0-9]{3,}$"  # A spreadsheet's time of day, without its format.
 _DUMMY_DATE = re.compile(
@@ -131,7 +130,7 @@ class _ColumnGuesser:
         return self._samples[column]
 
     def times(self) -> None:
-        clocks = [cells.name for cells in self.free_texts if _mostly(self.sample(cells.name), _CLOCK)]
+        clocks = [cells.name for cells in self.free_texts if _mostly(self.sample(cells.name), CLOCK)]
         clocks += filter(self._is_padded_clock, self.free)
         named = [
             column

@@ -22,9 +22,8 @@ class EventTimes(NamedTuple):
     """Each row's times. A date is at some instant of its day, until `place_dates` moves it."""
 
     start: pl.Series
-    latest: (
-        pl.Series
-    )  # The start in a repeated hour's second pass, or at the end of the day that is its date.
+    # The start in a repeated hour's second pass, or at the end of the day that is its date.
+    latest: pl.Series
     end: pl.Series
     precision: pl.Series  # The bits of `Precision`.
     day_order: DayOrder | None

@@ -15,6 +15,7 @@ from mining.engines.words import listed
 
 TEXTS = ("activity", "result", "resource")
 ATTRIBUTE = "attribute "  # Before the name of an event attribute's column.
+SOURCE_TABLE = "source table"  # The event attribute that tells apart the events of several tables.
 WRONG_COLUMN = "Check that the right column is chosen."
 _MANY_KEYS = 5000
 _FIRST_ROWS = 100_000

@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 
 from mining.engines.logs.event_log import EventLog, TextColumn
+from mining.engines.logs.readers.log_builder import TEXTS
 from mining.engines.logs.readers.options import ReadOptions
 from mining.engines.logs.readers.reading import ReadResult
 from mining.engines.logs.readers.refusals import BadRow
@@ -20,13 +21,12 @@ from mining.engines.logs.recipes.recipe import Recipe
 from mining.engines.logs.recipes.reports import StepCount
 
 _TIMES = ("offsets", "start", "end")
-_TEXTS = ("activity", "result", "resource")
 
 
 def dump_read_result(reading: ReadResult) -> bytes:
     log = reading.log
     columns = [
-        *(getattr(log, name) for name in _TEXTS),
+        *(getattr(log, name) for name in TEXTS),
         *log.case_attributes.values(),
         *log.event_attributes.values(),
     ]
@@ -57,7 +57,7 @@ def load_read_result(path: Path) -> ReadResult:
         facts = json.loads(arrays["facts"].tobytes())
         columns = (TextColumn(arrays[f"arr_{place}"], names) for place, names in enumerate(facts["names"]))
         options = ReadOptions.checked(facts["reading"]["options"])
-        texts: dict[str, Any] = {name: next(columns) for name in _TEXTS}
+        texts: dict[str, Any] = {name: next(columns) for name in TEXTS}
         log = EventLog(
             case_ids=facts["case_ids"],
             **{name: arrays[name] for name in _TIMES} | texts,

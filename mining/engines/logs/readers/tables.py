@@ -124,24 +124,9 @@ def parse_table(
     elif source.format == "excel":
         table = _from_workbook(source, options, progress, keys, header)
     elif source.format == "xes":
-        from mining.engines.logs.readers.formats.xes import read_xes, typed_numbers
-
-        frame, roles, notes = read_xes(source, progress)
-        table = replace(_with_own_names(trimmed(frame), frame.columns, 1), notes=notes, roles=roles)
-        table = _with_typed_numbers(table, options, lambda: [typed_numbers(source)])
+        table = _from_xes(source, options, progress)
     else:
-        from mining.engines.logs.readers.formats.parquet import Selection, read_columns, read_parquet
-
-        selection = Selection(
-            maximum_rows, None if wanted is None else list(wanted), where and (key_of(where[0]), where[1])
-        )
-        if source.frame is None:
-            frame, numeric = read_parquet(source.read(), selection)
-        else:
-            frame, numeric = read_columns(source.frame, selection)
-        table = _with_own_names(frame, frame.columns, first_row=2 if source.frame is None else 0)
-        if numeric:
-            table = _with_typed_numbers(table, options, lambda: map(frame.get_column, numeric))
+        table = _from_typed_columns(source, options, maximum_rows, wanted, where)
     if not table.columns:
         raise Refusal("The file is empty.")
     table = replace(table, format=source.format)
@@ -186,6 +171,34 @@ def _from_text(
     progress(0.7, "Reading the file")
     frame, rows, overlong, notes = under_header(grid, keys, header, widths)
     return Table(frame, rows, overlong, notes=[*of_text, *notes])
+
+
+def _from_xes(source: InputFile, options: TableOptions, progress: Progress) -> Table:
+    from mining.engines.logs.readers.formats.xes import read_xes, typed_numbers
+
+    frame, roles, notes = read_xes(source, progress)
+    table = replace(_with_own_names(trimmed(frame), frame.columns, first_row=1), notes=notes, roles=roles)
+    return _with_typed_numbers(table, options, lambda: [typed_numbers(source)])
+
+
+def _from_typed_columns(
+    source: InputFile,
+    options: TableOptions,
+    maximum_rows: int | None,
+    wanted: set[str] | None,
+    where: tuple[str, Sequence[str]] | None,
+) -> Table:
+    """Read Parquet or a frame. A frame's rows count from 0, as pandas and polars show them."""
+    from mining.engines.logs.readers.formats.parquet import Selection, read_columns, read_parquet
+
+    columns = None if wanted is None else list(wanted)
+    selection = Selection(maximum_rows, columns, where and (key_of(where[0]), where[1]))
+    if source.frame is None:
+        frame, numeric = read_parquet(source.read(), selection)
+    else:
+        frame, numeric = read_columns(source.frame, selection)
+    table = _with_own_names(frame, frame.columns, first_row=2 if source.frame is None else 0)
+    return _with_typed_numbers(table, options, lambda: map(frame.get_column, numeric)) if numeric else table
 
 
 def _from_workbook(

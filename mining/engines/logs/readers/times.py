@@ -25,7 +25,7 @@ _BLANKS = pl.Series([BLANKS])
 _EPOCH = date(1970, 1, 1)
 _EARLIEST, _LATEST = ((day - _EPOCH).days * DAY for day in (date(1000, 1, 1), date.max))
 _EXCEL_EPOCH = (date(1899, 12, 30) - _EPOCH).days * DAY
-_UNITS = {
+UNIT_LENGTHS = {
     "milliseconds": SECOND // 1000, "seconds": SECOND, "minutes": MINUTE, "hours": HOUR, "days": DAY,
     "weeks": 7 * DAY, "excel": DAY,
 }  # fmt: skip
@@ -149,7 +149,7 @@ def _plain_numbers(table: Table, column: pl.Series, options: ReadOptions) -> pl.
     if options.time_unit is None or not is_number.any():
         return pl.repeat(None, len(column), dtype=pl.Int64, eager=True)
     number = column.set(~is_number, None).str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
-    value = (number * float(_UNITS[options.time_unit])).clip(-4e18, 4e18)
+    value = (number * float(UNIT_LENGTHS[options.time_unit])).clip(-4e18, 4e18)
     if options.time_unit == "excel":  # Its fractions of a day are seldom written to better than a second.
         return (value / SECOND).round().cast(pl.Int64) * SECOND + _EXCEL_EPOCH
     return value.round().cast(pl.Int64)

@@ -9,7 +9,7 @@ import polars as pl
 from careweb.errors import Refusal
 from mining.engines.logs import limits
 from mining.engines.logs.event_log import EventLog, Precision
-from mining.engines.logs.readers.log_builder import ATTRIBUTE, Events, build_log
+from mining.engines.logs.readers.log_builder import ATTRIBUTE, SOURCE_TABLE, Events, build_log
 from mining.engines.logs.readers.refusals import MAX_LISTED_ROWS, BadRow
 from mining.engines.logs.readers.row_errors import RowErrors
 from mining.engines.logs.readers.standards.clinical_records import is_event_table
@@ -27,8 +27,6 @@ from mining.engines.logs.recipes.table_files import naming
 from mining.engines.parameters import InvalidParameter
 from mining.engines.progress import Progress, silent
 from mining.engines.words import counted, quoted
-
-SOURCE_TABLE = "source table"  # The event attribute that tells apart the events of several tables.
 
 
 @dataclass

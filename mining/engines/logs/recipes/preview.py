@@ -2,10 +2,11 @@
 
 from careweb.errors import Refusal
 from mining.engines.logs.event_log import EventLog
+from mining.engines.logs.readers.log_builder import SOURCE_TABLE
 from mining.engines.logs.readers.options import ReadOptions
 from mining.engines.logs.readers.preview_schema import PreviewProblem
 from mining.engines.logs.readers.table_preview import PREVIEW_CELL_LENGTH
-from mining.engines.logs.recipes.building import SOURCE_TABLE, build, refusal_of_nothing
+from mining.engines.logs.recipes.building import build, refusal_of_nothing
 from mining.engines.logs.recipes.case_rows import CaseRows, first_cases
 from mining.engines.logs.recipes.cells import CellReader
 from mining.engines.logs.recipes.extract import CASES, Extract

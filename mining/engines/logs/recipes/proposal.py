@@ -10,6 +10,7 @@ from mining.engines.logs.readers.column_guessing import REQUIRED
 from mining.engines.logs.readers.columns import guess_column, key_of
 from mining.engines.logs.readers.options import ReadOptions
 from mining.engines.logs.readers.tables import Table
+from mining.engines.logs.readers.times import UNIT_LENGTHS
 from mining.engines.logs.readers.typed_times import as_text
 from mining.engines.logs.recipes.matching import cell_lengths, respelled
 from mining.engines.logs.recipes.proposing import hints
@@ -22,9 +23,8 @@ from mining.engines.logs.recipes.proposing.profiles import Profile
 from mining.engines.logs.recipes.proposing.single_table import single_table
 from mining.engines.logs.recipes.recipe import MAX_TABLES, Recipe, TableRecipe
 from mining.engines.logs.recipes.table_files import SAMPLE_ROWS, TableFile, first_rows, joined_parts
-from mining.engines.time_units import DAY, HOUR, MINUTE, SECOND
+from mining.engines.time_units import DAY, HOUR, MINUTE
 
-_UNITS = {"seconds": SECOND, "minutes": MINUTE, "hours": HOUR, "days": DAY}
 _BELIEVABLE_STAY = (6 * HOUR, 30 * DAY)
 _FIRST_ROWS = 2000
 _LOG_COLUMNS = ("activity", "concept:name", "event")
@@ -158,10 +158,11 @@ def _with_settings(recipe: Recipe, profiles: Sequence[Profile]) -> Recipe:
     stays = next((profile for profile in profiles if profile.name == recipe.case_table), None)
     if stays and stays.has_numbered_times and stays.span:
         number = stays.span[0].until(stays.span[1]) / MINUTE
+        shortest, longest = _BELIEVABLE_STAY
         units = [
-            name
-            for name, unit in _UNITS.items()
-            if _BELIEVABLE_STAY[0] <= number * unit <= _BELIEVABLE_STAY[1]
+            unit
+            for unit in ("seconds", "minutes", "hours", "days")
+            if shortest <= number * UNIT_LENGTHS[unit] <= longest
         ]
         settings["time_unit"] = units[0] if len(units) == 1 else None
     return recipe.model_copy(update={"options": recipe.options.model_copy(update=settings)})

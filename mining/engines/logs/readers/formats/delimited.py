@@ -14,6 +14,7 @@ import polars as pl
 from careweb.errors import Refusal
 from mining.engines.logs import limits
 from mining.engines.logs.readers.refusals import EncodingNeeded
+from mining.engines.logs.writing import FORMULA
 
 ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 SEPARATORS = "\t;|,"  # On a tie the comma loses, since text and numbers hold commas.
@@ -25,7 +26,6 @@ _BLOCK = 1 << 18
 _ALL_BUT_TABS_AND_LINE_ENDS = bytes(set(range(256)) - set(b"\t\n"))
 _SPACED_RULE = re.compile(rb"^(?P<header>.+)\n(?P<rule>-+(?: +-+)+) *$", re.MULTILINE)
 # An export puts an apostrophe before a cell that a spreadsheet would run.
-_FORMULA = r"(?:[\t\r\n]|\s*[=+\-@＝＋－＠])"
 _ESCAPE = re.compile(rb"'(?:[\t\n]|\s*[=+\-@\xc2\xe2\xe3\xef])")
 _WINDOWS_1252_NOTE = (
     "The file is not UTF-8, so it was read as Windows-1252. "
@@ -79,7 +79,7 @@ class Delimited:
             inner = cell.str.extract('^"((?:[^"]|"")*)"$').str.replace_all('""', '"', literal=True)
             grid = grid.select(inner.fill_null(cell))
         if b"'" in self._data and _ESCAPE.search(self._data):
-            grid = grid.select(cell.str.replace(f"^'('*{_FORMULA})", "$1"))
+            grid = grid.select(cell.str.replace(f"^'({FORMULA})", "$1"))
         return grid
 
     def _parsed(self, columns: Sequence[int] | None, rows: int | None) -> pl.DataFrame:

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from mining.engines.logs.readers.time_of_day import without_date
+from mining.engines.logs.readers.time_of_day import CLOCK, without_date
 from mining.engines.logs.readers.times import share_of_dates, without_blanks
 from mining.engines.logs.recipes.keys import as_keys, loose_keys
 from mining.engines.logs.recipes.proposing import hints
@@ -16,7 +16,6 @@ CELLS = 200  # Spread over the sample, they tell a column's kind.
 DATE_CELLS = 40
 CELL_LENGTH = 80
 
-_CLOCK = r"(?i)^(?:[01]?[0-9]|2[0-4])[:h][0-5][0-9](?:[:.,][0-9]+)*\s*(?:[ap]\.?m\.?)?(?:Z|[-+][0-9:]+)?$"
 _BARE_CLOCK = r"^(?:[01]?[0-9]|2[0-3])\.?[0-5][0-9]$"
 _DUMMY_DATE = r"^(?:1899-12-3[01]|190[04]-01-01|1970-01-01|30.12.1899|12.30.1899|01.01.1900)"
 _DATE = r"[0-9][^0-9]+[0-9]+[^0-9]+[0-9]|[^\W\d_]{3}.*[0-9]{2}"
@@ -74,9 +73,9 @@ class Column:
     def is_clock(self) -> bool:
         cells = self._figures
         if _share(cells, _DUMMY_DATE) > 0.8:
-            return bool(without_date(pl.Series(cells)).str.contains(_CLOCK).mean())
+            return bool(without_date(pl.Series(cells)).str.contains(CLOCK).mean())
         is_bare = hints.CLOCK(self.name) and _share(cells, _BARE_CLOCK) > 0.9
-        return _share(cells, _CLOCK) > 0.7 or (is_bare and _share(cells, r"^0|\.|^.{4}$") > 0.5)
+        return _share(cells, CLOCK) > 0.7 or (is_bare and _share(cells, r"^0|\.|^.{4}$") > 0.5)
 
     @cached_property
     def is_serial(self) -> bool:

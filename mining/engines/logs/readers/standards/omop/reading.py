@@ -31,13 +31,13 @@ from mining.engines.logs.readers.standards.omop.tables import (
 )
 from mining.engines.logs.readers.standards.omop.vocabulary import Vocabulary
 from mining.engines.logs.readers.tables import Table, parse_table
+from mining.engines.logs.readers.time_of_day import without_midnight
 from mining.engines.progress import Progress, part_of
 
 _VISIT = "visit_start_date"
 _OF_CLAIMS = ("drug_exposure_start_date", "condition_start_date", _VISIT, PERIOD, PERSON)
 _OPERATORS = {"4171756": "<", "4171754": "<=", "4172704": ">", "4171755": ">="}
 _CONCEPT_COLUMNS = ("standard", "source_concept", "value_concept", "unit_concept")
-_MIDNIGHT = r"(?i)[ T](?:0?0:00(?::00(?:\.0+)?)?|12:00(?::00)? ?AM) ?(?:Z|UTC|[-+][0-9:]+)?$"
 
 
 def read_export(
@@ -182,12 +182,12 @@ def _times(table: Table, prefix: str) -> pl.Series:
     """Return each time, or the bare date where there is none. The CDM puts an unknown time at midnight."""
     dates, times, clocks = (cells_of(table, f"{prefix}_{part}") for part in ("date", "datetime", "time"))
     if dates.str.contains(":", literal=True).any():
-        dates = dates.str.replace(_MIDNIGHT, "")
+        dates = without_midnight(dates)
     if clocks.count():  # Up to version 5.3, a measurement has its time of day apart.
         clocks = clocks.str.extract(r"(?i)([0-9]{1,2}:[0-9]{2}(?::[0-9]{2})?(?: ?[AP]M)?)")
-        timed = (dates + " " + clocks).str.replace(_MIDNIGHT, "").fill_null(dates)
+        timed = without_midnight(dates + " " + clocks).fill_null(dates)
         dates = dates.zip_with(dates.str.contains(":", literal=True), timed)
-    is_known = ~times.str.contains(_MIDNIGHT) & times.str.contains(":", literal=True)
+    is_known = without_midnight(times).str.contains(":", literal=True)
     return times.zip_with(is_known.fill_null(False) | dates.is_null(), dates)
 
 
