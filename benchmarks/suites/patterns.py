@@ -133,7 +133,10 @@ def _command(folder: Path) -> Cost:
 def _raw_facts(claims: Claims) -> str:
     """Return the claims as the paper's ASP facts: every record, on days counted from the first."""
     mining_input = ClaimsInput(claims, QUERY)
-    text = [mining_input.facts(name, FactOptions()) for name in ("cip_atc/2", "grs/2", "generic/1", "is_a/2")]
+    text = [
+        "".join(mining_input.facts(name, FactOptions()))
+        for name in ("cip_atc/2", "grs/2", "generic/1", "is_a/2")
+    ]
     # Each patient's first record is given ready, which only favours clingo.
     entries = claims.recorded
     text.append(terms.facts_by_columns("entry", entries.patient, entries.first - claims.first_day))

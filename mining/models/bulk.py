@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from io import BytesIO
+from itertools import pairwise
 from typing import Any
 from uuid import uuid4
 
@@ -39,6 +40,11 @@ def copy_rows(
                 copy.write_row(row)
         if cursor.rowcount >= MANY_ROWS:
             analyse_on_commit(model)
+
+
+def cut(data: bytes, bounds: NDArray[np.int64]) -> Iterator[bytes]:
+    """Yield the bytes between each bound and the next."""
+    return (data[begin:end] for begin, end in pairwise(bounds.tolist()))
 
 
 def analyse_on_commit(model: type[Model]) -> None:

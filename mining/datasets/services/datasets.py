@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+import polars as pl
 from django.db import transaction
 from django.db.models import Max, QuerySet
 from numpy.typing import NDArray
@@ -53,13 +54,15 @@ def ensure_cases(
     """Return the primary key of each case, adding those that the dataset lacks."""
     known = dataset.cases.filter(pseudonym__in=pseudonyms) if len(pseudonyms) < MANY_ROWS else dataset.cases
     key_of = dict(known.values_list("pseudonym", "pk"))
-    keys = np.array([key_of.get(pseudonym, 0) for pseudonym in pseudonyms], np.int64)
+    cases = pl.DataFrame(
+        [identifiers, pseudonyms], dict.fromkeys(["identifier", "pseudonym"], pl.String), orient="col"
+    )
+    keys = cases["pseudonym"].replace_strict(key_of, default=0, return_dtype=pl.Int64).to_numpy(writable=True)
     # In the order of the index, which is then only added to at its end.
-    new = sorted(np.flatnonzero(keys == 0).tolist(), key=pseudonyms.__getitem__)
-    keys[new] = new_keys(Case, len(new))
-    rows = (
-        (key, dataset.pk, identifiers[at], pseudonyms[at])
-        for at, key in zip(new, keys[new].tolist(), strict=True)
+    new = cases.with_row_index().filter(keys == 0).sort("pseudonym")
+    keys[new["index"].to_numpy()] = added = new_keys(Case, len(new))
+    rows = new.select(pl.Series("id", added), pl.lit(dataset.pk), "identifier", "pseudonym").iter_rows(
+        buffer_size=MANY_ROWS
     )
     copy_rows(Case, ["id", "dataset", "identifier", "pseudonym"], rows)
     return keys

@@ -5,6 +5,7 @@ This is a stored format: change it only with a migration.
 """
 
 import json
+import math
 from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
@@ -39,11 +40,16 @@ def pack_columns(log: EventLog, flaws: Integers) -> Iterator[tuple[str, bytes]]:
         yield f"event attribute {place}", _narrowed(in_use.codes + 1)[order].tobytes()
         yield f"event values {place}", pack_texts(in_use.names)
 
-    times = (log.elapsed, log.finish - log.start)
-    tick = max(int(np.gcd.reduce([np.gcd.reduce(it) for it in times])), 1)
+    has_end = log.end != NO_END
+    starts, lengths = log.elapsed, (log.end[has_end] - log.start[has_end]).clip(0)
+    tick = max(math.gcd(np.gcd.reduce(starts), np.gcd.reduce(lengths)), 1)
+    ticks = _narrowed(lengths // tick)
+    length = np.zeros(log.event_count, ticks.dtype)
+    length[has_end] = ticks
     # An event's case is told by whether it is that of the event before, with the column "activity N".
-    is_repeat = np.diff(log.case_of_event[order], prepend=-1) == 0
-    fields = [is_repeat.view(np.uint8), *(_narrowed(it // tick)[order] for it in times)]
+    case = np.repeat(np.arange(log.case_count, dtype=np.int32), log.lengths)[order]
+    is_repeat = np.append(False, case[1:] == case[:-1])[: len(case)]
+    fields = [is_repeat.view(np.uint8), _narrowed(starts // tick)[order], length[order]]
     offsets = [0, *np.bincount(activities, minlength=len(log.activity.names)).cumsum().tolist()]
     yield (
         "layout",

@@ -176,7 +176,10 @@ class ClaimsInput(MiningInput):
             ]
         return []
 
-    def facts(self, signature: str, fact_options: FactOptions) -> str:
+    def facts(self, signature: str, fact_options: FactOptions) -> list[str]:
+        return [self._facts(signature, fact_options)]
+
+    def _facts(self, signature: str, fact_options: FactOptions) -> str:
         name = signature.partition("/")[0]
         if name == "patient":
             return f"patient(0..{len(self.patients) - 1}).\n"

@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+import polars as pl
 from numpy.typing import NDArray
 
 from careweb.errors import Refusal
@@ -31,6 +32,7 @@ from mining.engines.time_units import DAY, HOUR, MINUTE, SECOND
 from mining.engines.words import listed
 
 _MAX_TICKS = 1 << 30  # So that the difference of two times fits clingo's integers.
+_FACTS_A_PART = 200_000
 _MAX_RESULT = 2e9  # Rules get a larger one as text.
 THRESHOLD_BEFORE_AN_EVENT = 10  # Such groups are small, and what warns of the event is in few of them.
 
@@ -127,15 +129,23 @@ class EventLogInput(MiningInput):
             self.query, self.tick, self.window, has_calendar=bool(self.calendar), has_items=has_items
         )
 
-    def facts(self, signature: str, fact_options: FactOptions) -> str:
-        log, name = self.log, signature.partition("/")[0]
+    def facts(self, signature: str, fact_options: FactOptions) -> list[str]:
+        name = signature.partition("/")[0]
         if name == "patient":
-            return f"patient(0..{len(self.patients) - 1}).\n"
+            return [f"patient(0..{len(self.patients) - 1}).\n"]
         if name == "in_group":
-            return terms.facts(name, np.argwhere([] if self.in_group is None else self.in_group).tolist())
+            return [terms.facts(name, np.argwhere([] if self.in_group is None else self.in_group).tolist())]
         rows, codes = (
-            self._derived_events() if name == "form_item" else (self._rows, log.activity.codes[self._rows])
+            self._derived_events()
+            if name == "form_item"
+            else (self._rows, self.log.activity.codes[self._rows])
         )
+        slices = (slice(begin, begin + _FACTS_A_PART) for begin in range(0, len(rows), _FACTS_A_PART))
+        parts = [self._event_facts(name, rows[it], codes[it], fact_options) for it in slices]
+        return parts + ["result(P,T,A,R) :- _rounded(P,T,A,R,_).\n"] * (name == "result")
+
+    def _event_facts(self, name: str, rows: Integers, codes: Integers, fact_options: FactOptions) -> str:
+        log = self.log
         patient, kept = self._number[log.case_of_event[rows]], np.ones(len(rows), np.bool_)
         if name == "result":
             kept = (log.result.codes[rows] != NO_VALUE) & self._has_ended[rows]
@@ -148,8 +158,7 @@ class EventLogInput(MiningInput):
             terms.column([item.term for item in self._items], codes[kept]),
         ]
         if name == "result":
-            rounded = terms.facts_by_columns("_rounded", *columns, *self._results(rows))
-            return rounded + "result(P,T,A,R) :- _rounded(P,T,A,R,_).\n"
+            return terms.facts_by_columns("_rounded", *columns, *self._results(rows))
         return terms.facts_by_columns(name, *columns)
 
     @cached_property
@@ -262,6 +271,13 @@ class EventLogInput(MiningInput):
 
         A number in another unit than its activity's commonest stays a string, so that no rule pools them.
         """
+        log, (spelt, signs) = self.log, self._result_terms
+        codes, is_other = log.result.codes[rows], ~log.in_commonest_unit[rows]
+        return spelt.gather(codes + len(log.result.names) * is_other), signs[codes]
+
+    @cached_property
+    def _result_terms(self) -> tuple[pl.Series, Integers]:
+        """Each result as a number and then each as a string, with the signs of the roundings."""
         log, read = self.log, self.log.result.measurements
         texts = [terms.string(text) for text in log.result.names]
         # “<5” is 4 and “>90” is 91, so that each lies on the right side of its own limit.
@@ -273,12 +289,10 @@ class EventLogInput(MiningInput):
         numbers = [
             str(int(it)) if abs(it) < _MAX_RESULT else text for it, text in zip(whole, texts, strict=False)
         ]
-        is_other = ~log.in_commonest_unit[rows]
         signs = np.where(read.low == read.high, np.sign(np.nan_to_num(read.value - whole)), 0).astype(
             np.int64
         )
-        codes = log.result.codes[rows]
-        return terms.column(numbers + texts, codes + len(texts) * is_other), signs[codes]
+        return terms.column(numbers + texts, np.arange(2 * len(texts))), signs
 
     def _count_from_outcome(self) -> tuple[Integers, NDArray[np.bool_]]:
         """Count time from each case's first outcome. Return those, and the cases observed for both windows.

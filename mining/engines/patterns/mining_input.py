@@ -58,7 +58,8 @@ class MiningInput(ABC):
         """Return the items that users' own sequence rules are likely to make."""
 
     @abstractmethod
-    def facts(self, signature: str, fact_options: FactOptions) -> str: ...
+    def facts(self, signature: str, fact_options: FactOptions) -> list[str]:
+        """Return the text of a predicate's facts in parts, since a large log's is too long to copy."""
 
     @abstractmethod
     def sequence_rules(self) -> str: ...
@@ -94,7 +95,7 @@ class MiningInput(ABC):
         self, items: Sequence[Item], patient: Integers, time: Integers, item: Integers
     ) -> Sequences:
         side = self.side_of(patient, time)
-        kept = side >= 0
+        kept = slice(None) if side.min(initial=0) >= 0 else side >= 0
         return Sequences.of(len(self.patients), items, (2 * patient + side)[kept], time[kept], item[kept])
 
     def calendar_of(self, sequences: Sequences) -> Calendar | None:

@@ -43,17 +43,22 @@ class Sequences:
         """Build sequences from events in any order. Items are renumbered, so unused ones leave no trace."""
         in_use = np.flatnonzero(np.bincount(item, minlength=len(items))).tolist()
         in_use.sort(key=lambda number: items[number][:2])
-        renumbered = np.zeros(len(items), np.int64)
+        renumbered = np.zeros(len(items), np.int32)
         renumbered[in_use] = np.arange(len(in_use))
-        moment = moment_of(sequence, time)
-        item = renumbered[item]
         # Most inputs are nearly in order, which a stable sort of one key is quick to see.
-        order = np.argsort(moment, kind="stable")
-        rank = np.cumsum(np.diff(moment[order], prepend=0) != 0)
-        key = rank * len(in_use) + item[order]
-        within = np.argsort(key, kind="stable")
-        order = order[within[np.diff(key[within], prepend=-1) != 0]]
-        columns = (column[order].astype(np.int32) for column in (sequence, time, item))
+        order = np.argsort(moment_of(sequence, time), kind="stable")
+        sequence, time = (column.astype(np.int32)[order] for column in (sequence, time))
+        item = renumbered[item][order]
+        del order
+        is_later = np.ones(len(item), np.bool_)
+        is_later[1:] = (sequence[1:] != sequence[:-1]) | (time[1:] != time[:-1])
+        # This sorts the items within each moment, so every row keeps its sequence and time.
+        key = np.cumsum(is_later) << 32
+        key += item
+        key.sort(kind="stable")
+        item = key.astype(np.int32)
+        is_new = is_later | (item != np.roll(item, 1))
+        columns = sequence[is_new], time[is_new], item[is_new]
         return cls(patient_count, [items[number] for number in in_use], *columns)
 
 

@@ -1,5 +1,6 @@
 """A worker's side of a job: take the lease, renew it, and commit only while it holds."""
 
+import ctypes
 import gc
 import logging
 import mmap
@@ -86,7 +87,14 @@ def run(job_id: int, work: jobs.Work | None = None) -> None:
     finally:
         leases.remove(lease)
         if time.process_time() - began > LARGE_JOB_SECONDS:
-            gc.collect()  # Its arrays may be held by cycles, and would then add to the next job's memory.
+            _release_memory()
+
+
+def _release_memory() -> None:
+    """Give the system back what a job has used, or it would add to the next job's peak."""
+    gc.collect()  # Its arrays may be held by cycles.
+    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):  # Only glibc has it.
+        trim(0)
 
 
 def _attempt(job: Job, lease: Lease, work: jobs.Work | None) -> None:

@@ -354,7 +354,8 @@ def calendar_arrays(calendar: Calendar) -> Stored:
 
 def item_arrays(sequences: Sequences, listed: PatternSet) -> Stored:
     """Pack where each item occurs apart from the others, so that no page loads them all."""
-    order = np.argsort(sequences.item, kind="stable")
+    narrow = sequences.item.astype(np.min_scalar_type(len(sequences.items)))  # It sorts several times faster.
+    order = np.argsort(narrow, kind="stable")
     moments = moment_of(sequences.sequence, sequences.time)[order]
     ends = np.searchsorted(sequences.item[order], np.arange(len(sequences.items) + 1))
     used = np.unique(listed.items[listed.items != NO_ITEM]).tolist()

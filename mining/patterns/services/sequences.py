@@ -1,12 +1,13 @@
 """A study's sequences, stored by patient, so that no page loads them all."""
 
 from collections.abc import Sequence
+from itertools import count, repeat
 
 import numpy as np
 from numpy.typing import NDArray
 
 from mining.engines.patterns.sequences import Sequences
-from mining.models.bulk import copy_rows
+from mining.models.bulk import copy_rows, cut
 from mining.models.patterns import MinedPatient
 from mining.models.studies import Run
 
@@ -14,12 +15,10 @@ from mining.models.studies import Run
 def save_by_patient(
     run: Run, sequences: Sequences, pseudonyms: Sequence[str], index_days: Sequence[int] | None
 ) -> None:
-    events = np.column_stack([sequences.sequence, sequences.time, sequences.item]).astype("<i4")
-    ends = np.searchsorted(sequences.sequence, 2 * np.arange(len(pseudonyms) + 1)).tolist()
-    rows = (
-        (run.pk, at, name, index_days[at] if index_days else None, events[ends[at] : ends[at + 1]].tobytes())
-        for at, name in enumerate(pseudonyms)
-    )
+    events = np.column_stack([sequences.sequence, sequences.time, sequences.item]).astype("<i4", copy=False)
+    ends = np.searchsorted(sequences.sequence, 2 * np.arange(len(pseudonyms) + 1))
+    packed = cut(events.tobytes(), ends * 3 * events.itemsize)
+    rows = zip(repeat(run.pk), count(), pseudonyms, index_days or repeat(None), packed)
     copy_rows(MinedPatient, ["run", "number", "pseudonym", "index_day", "events"], rows)
 
 

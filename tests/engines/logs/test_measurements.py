@@ -123,7 +123,7 @@ def test_a_guard_with_no_unit_is_not_held_against_several():
 def test_rules_get_numbers_in_one_unit():
     results = ["<5 mg/L", ">90 mg/L", "12.4 mg/L", "3 mg/dL", "clotted"]
     log = EventLog.of({"a": [Event("CRP", at, None, result) for at, result in enumerate(results)]})
-    facts = EventLogInput(log, LogQuery()).facts("result/4", FactOptions())
+    facts = "".join(EventLogInput(log, LogQuery()).facts("result/4", FactOptions()))
     control = clingo.Control()
     control.add(facts)
     control.ground()

@@ -11,8 +11,8 @@ import clingo
 
 def patterns_from_bundle(files, folder):
     """Each pattern as a tuple of terms."""
-    for name, text in files.items():
-        (folder / name).write_text(text)
+    for name, parts in files.items():
+        (folder / name).write_text("".join(parts))
     (folder / "clingo").write_text(f'#!/bin/sh\nexec "{sys.executable}" -m clingo "$@"\n')
     (folder / "clingo").chmod(0o700)
     environment = os.environ | {"CLINGO": "./clingo"}

@@ -87,7 +87,8 @@ def test_nothing_planted_seldom_gives_a_finding_where_whole_cases_always_would()
     assert findings(study(logs[0], whole, min_support=10, forbidden=["ICU"]))
 
 
-def test_rules_and_the_bundle_see_only_what_came_before(tmp_path):
+def test_rules_and_the_bundle_see_only_what_came_before(tmp_path, monkeypatch):
+    monkeypatch.setattr("mining.engines.patterns.event_log_input._FACTS_A_PART", 50)
     cases, given = (
         stays(2, 60, by_lactate=0.8),
         {"outcome_activity": "ICU", "min_support": 3, "growth": 1, "max_length": 2},

@@ -261,5 +261,6 @@ def _packed(stored: StoredLog, present: Pairs, flaws: Integers) -> Iterator[tupl
         yield f"values {place}", pack_texts(in_use.names)
     cases, codes = present
     ends = np.bincount(codes, minlength=len(log.activity.names)).cumsum()
-    for code, having in enumerate(np.split(cases[np.argsort(codes, kind="stable")].astype("<i4"), ends[:-1])):
+    order = np.argsort(codes.astype(np.min_scalar_type(len(ends))), kind="stable")  # Narrow is quicker.
+    for code, having in enumerate(np.split(cases.astype("<i4")[order], ends[:-1])):
         yield f"activity {code}", having.tobytes()

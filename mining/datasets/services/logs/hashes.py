@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
@@ -11,7 +12,7 @@ from mining.engines.logs import free_text
 from mining.engines.logs.date_only import undated
 from mining.engines.logs.event_log import EventLog
 
-_EVENTS_PER_BATCH = 100_000
+_EVENTS_PER_BATCH = 20_000  # Few enough to stay in the cache.
 
 
 def cohort_hash(log: EventLog) -> str:
@@ -30,7 +31,8 @@ def content_hash(log: EventLog) -> str:
     digest = hashlib.sha256(json.dumps([list(column) for column in names]).encode())
     offsets = np.append(0, log.lengths[order].cumsum())
     digest.update(offsets.astype("<i8").data)
-    events = packed_events(log)
+    log = replace(log, event_attributes={})
     for cases in np.split(order, np.flatnonzero(np.diff(offsets[1:] // _EVENTS_PER_BATCH)) + 1):
-        digest.update(events.take(log.events_of(cases)).view(np.uint8).data)
+        events = log.take_events(log.events_of(cases), offsets[:1])
+        digest.update(packed_events(events).view(np.uint8).data)
     return digest.hexdigest()

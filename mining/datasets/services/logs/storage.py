@@ -22,6 +22,7 @@ from mining.datasets.services.logs.trace_reading import (
     unpack_events,
     whole_contents,
 )
+from mining.datasets.services.logs.trace_rows import unnamed
 from mining.engines.criteria.cases import Integers
 from mining.engines.logs import free_text
 from mining.engines.logs.event_log import Event, EventLog
@@ -57,9 +58,9 @@ def store_log(
     if not (loaded and dataset.version.revision == history.revision):
         loaded = histories.latest(history)
     pseudonyms, case_keys = _cases(dataset, log.case_ids, loaded)
-    digest, order = content_hash(log), pl.Series(pseudonyms).arg_sort().to_numpy()
+    digest, order = content_hash(log), pseudonyms.arg_sort().to_numpy()
     identifiers = pl.Series(log.case_ids, dtype=pl.String).gather(order).to_list()
-    log = replace(log, case_ids=pseudonyms).take(order)
+    log = replace(unnamed(log).take(order), case_ids=pseudonyms.gather(order).to_list())
     flaws = np.zeros(log.case_count, np.int64)
     for flaw, cases in (known or {}).items():
         if cases:
@@ -71,7 +72,7 @@ def store_log(
     return version
 
 
-def _cases(dataset: Dataset, identifiers: Sequence[str], loaded: StoredLog) -> tuple[list[str], Integers]:
+def _cases(dataset: Dataset, identifiers: Sequence[str], loaded: StoredLog) -> tuple[pl.Series, Integers]:
     """Return the pseudonym and the key of each case. Those that are loaded need not be worked out again."""
     places = np.full(len(identifiers), -1)
     if identifiers[: loaded.log.case_count] == loaded.identifiers:  # As after an append.
@@ -83,8 +84,7 @@ def _cases(dataset: Dataset, identifiers: Sequence[str], loaded: StoredLog) -> t
     pseudonyms = list(map(dataset.hospital.pseudonym, others))
     keys = np.append(loaded.case_keys, datasets.ensure_cases(dataset, others, pseudonyms))
     places[places < 0] = np.arange(loaded.log.case_count, len(keys))
-    every = [*loaded.log.case_ids, *pseudonyms]
-    return [every[place] for place in places.tolist()], keys[places]
+    return pl.Series([*loaded.log.case_ids, *pseudonyms], dtype=pl.String).gather(places), keys[places]
 
 
 def store_traces(

@@ -1,9 +1,9 @@
 """Writes a log's cases to the table of traces with COPY, a batch at a time."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from itertools import pairwise, repeat
+from itertools import repeat
 from typing import Any
 
 import numpy as np
@@ -15,7 +15,7 @@ from mining.engines.logs.calendar_days import midnights
 from mining.engines.logs.event_log import EventLog, Precision, TextColumn
 from mining.engines.logs.summary import distinct_activities, stays, stays_in_days
 from mining.engines.time_units import DAY
-from mining.models.bulk import compress_quickly, copy_rows, new_keys
+from mining.models.bulk import compress_quickly, copy_rows, cut, new_keys
 from mining.models.datasets import History, Trace
 
 # A stored format: change it only with a migration.
@@ -44,11 +44,16 @@ def packed_events(log: EventLog) -> NDArray[Any]:
     return events
 
 
+def unnamed(log: EventLog) -> EventLog:
+    """Return the log without its cases' ids, which are slow to take in another order."""
+    return replace(log, case_ids=[""] * log.case_count)
+
+
 def copy_traces(
     history: History, log: EventLog, case_keys: Integers, flaws: Integers, cases: Integers
 ) -> Integers:
     """Write a trace for each of these cases, as of the history's latest revision, and return their keys."""
-    keys = new_keys(Trace, len(cases))
+    keys, log = new_keys(Trace, len(cases)), unnamed(log)
     cuts = np.flatnonzero(np.diff(log.lengths[cases].cumsum() // _EVENTS_PER_BATCH)) + 1
 
     def rows() -> Iterator[tuple[object, ...]]:
@@ -101,14 +106,14 @@ def _attributes(log: EventLog) -> list[bytes]:
     return pl.select(objects.cast(pl.Binary)).to_series().to_list()
 
 
-def _events(history: History, log: EventLog) -> list[bytes]:
+def _events(history: History, log: EventLog) -> Iterable[bytes]:
     coded: dict[str, Any] = {
         column: getattr(log, column).recoded(getattr(history, names)) for column, names in CODED.items()
     }
-    return _cut(packed_events(replace(log, **coded)).tobytes(), log.offsets * PACKED_EVENT.itemsize)
+    return cut(packed_events(replace(log, **coded)).tobytes(), log.offsets * PACKED_EVENT.itemsize)
 
 
-def _details(history: History, log: EventLog) -> list[bytes]:
+def _details(history: History, log: EventLog) -> Iterable[bytes]:
     if not log.event_attributes:
         return [b""] * log.case_count
     columns = (log.event_attributes.get(name) for name in history.event_attributes)
@@ -116,11 +121,7 @@ def _details(history: History, log: EventLog) -> list[bytes]:
     cells = [_texts(it.compact()).fill_null("") + "\0" if it else pl.lit("\0") for it in columns]
     texts = pl.select(pl.concat_str(cells)).to_series()
     ends = np.append(0, texts.str.len_bytes().to_numpy().cumsum(dtype=np.int64))
-    return _cut(texts.str.join("").cast(pl.Binary).item(), ends[log.offsets])
-
-
-def _cut(data: bytes, bounds: Integers) -> list[bytes]:
-    return [data[begin:end] for begin, end in pairwise(bounds.tolist())]
+    return cut(texts.str.join("").cast(pl.Binary).item(), ends[log.offsets])
 
 
 def _texts(column: TextColumn) -> pl.Series:

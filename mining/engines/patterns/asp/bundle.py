@@ -51,7 +51,8 @@ def generated_asp(mining_input: MiningInput, rules: Rules | None = None) -> str:
 
 def bundle_files(
     mining_input: MiningInput, rules: Rules, sequences: Sequences, progress: Progress = silent
-) -> dict[str, str]:
+) -> dict[str, list[str]]:
+    """Return each file's text, in parts."""
     programs, query = Programs(mining_input, rules, progress), mining_input.query
     own, predicates = rules.for_mining, mining_input.predicates
     files = {"study.json": query.model_dump_json(indent=2) + "\n"}
@@ -68,8 +69,8 @@ def bundle_files(
         fact_options = FactOptions(
             form_only=own.reads.isdisjoint(predicates.knowledge | predicates.data - {"patient/1"})
         )
-    files["data.lp"] = item_facts(sequences.items) + programs.data(reads, fact_options)
-    files["data.lp"] += calendar_facts(mining_input.calendar_of(sequences))
+    data = [item_facts(sequences.items), *programs.data_in_parts(reads, fact_options)]
+    data.append(calendar_facts(mining_input.calendar_of(sequences)))
     files["encoding.lp"] = programs.encoding(reads, "matching")
     files["constraints.lp"] = (
         f"{_form_constraints(mining_input, programs.constants())}\n{own.text.strip()}\n\n"
@@ -83,16 +84,19 @@ def bundle_files(
             _CONDENSED,
         )
     files["run.sh"] = f'cd "$(dirname "$0")" || exit\nCLINGO=${{CLINGO:-clingo}}\n{command}\n'
-    return files | {"README.txt": _README.format(reading=reading)}
+    files["README.txt"] = _README.format(reading=reading)
+    return {name: [text] for name, text in files.items()} | {"data.lp": data}
 
 
-def zipped(files: dict[str, str]) -> bytes:
+def zipped(files: dict[str, list[str]]) -> bytes:
     packed = io.BytesIO()
     with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
-        for name, text in sorted(files.items()):
-            with archive.open(name, "w", force_zip64=len(text) > zipfile.ZIP64_LIMIT // 4) as member:
-                for begin in range(0, len(text), _PART):
-                    member.write(text[begin : begin + _PART].encode())
+        for name, parts in sorted(files.items()):
+            is_large = sum(map(len, parts)) > zipfile.ZIP64_LIMIT // 4
+            with archive.open(name, "w", force_zip64=is_large) as member:
+                for text in parts:
+                    for begin in range(0, len(text), _PART):
+                        member.write(text[begin : begin + _PART].encode())
     return packed.getvalue()
 
 

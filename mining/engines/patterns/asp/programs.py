@@ -1,7 +1,7 @@
 """Puts whole programs together from the encoding, the query's rules, users' rules and facts."""
 
 import re
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -69,9 +69,13 @@ class Programs:
         return settings + "".join(parts[name] for name in [*names[part], *wanted])
 
     def data(self, reads: Collection[str], fact_options: FactOptions) -> str:
+        return "".join(self.data_in_parts(reads, fact_options))
+
+    def data_in_parts(self, reads: Collection[str], fact_options: FactOptions) -> Iterator[str]:
         predicates = self.mining_input.predicates
-        wanted = sorted((predicates.knowledge | predicates.data).intersection(reads))
-        return "".join(f"#defined {name}.\n{self.mining_input.facts(name, fact_options)}" for name in wanted)
+        for name in sorted((predicates.knowledge | predicates.data).intersection(reads)):
+            yield f"#defined {name}.\n"
+            yield from self.mining_input.facts(name, fact_options)
 
     def fact_options_for(self, rules: Rules) -> FactOptions:
         """Return options that leave out the deliveries that the rules cannot be about: usually most."""
