@@ -98,11 +98,13 @@ def import_log(page, name, content):
     expect(page.get_by_role("heading", name="Length of stay").first).to_be_visible()
 
 
-def run_study(page, title, dataset):
-    """With the form's defaults."""
+def run_study(page, title, dataset, share=None):
+    """With the form's defaults, apart from an anomaly study's `share` in percent."""
     follow(page, "Home")
     follow(page, "New study")
     page.get_by_role("region", name=title).get_by_role("link", name=f"Study {dataset}").click()
+    if share:
+        page.get_by_label("Share of cases to flag").fill(str(share))
     press(page, "Run study")
     expect(page.get_by_role("navigation", name="Results")).to_be_visible(timeout=RUN_MS)
 

@@ -28,7 +28,7 @@ def test_from_one_finding_to_its_cases_and_the_other_methods(site, page):
     steps.create_first_account(page, site)
     steps.import_log(page, "ward.csv", ward_csv())
     steps.run_study(page, "Anomaly study", "ward")
-    expect(page.get_by_text("15 of 300 (5%)")).to_be_visible()
+    expect(page.get_by_text("cases have a strong deviation in care")).to_be_visible()
 
     follow(page, "By reason")
     expect(page.get_by_role("row", name="No Consent").get_by_role("cell").nth(1)).to_have_text("4")

@@ -44,7 +44,7 @@ def test_from_a_fresh_start_to_the_anomaly_list(site, page, new_page):
     expect(page.get_by_role("group", name="Events")).to_contain_text(MARKUP)
 
     researcher = steps.invite(page, new_page, "researcher")
-    steps.run_study(researcher, "Anomaly study", "ward")
+    steps.run_study(researcher, "Anomaly study", "ward", share=5)
     expect(researcher.get_by_text("4 of 80 (5%)")).to_be_visible()
     researcher.get_by_label("Show").select_option("All cases")
     press(researcher, "Next")

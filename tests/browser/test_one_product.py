@@ -43,7 +43,7 @@ def test_a_file_gives_results_in_a_few_clicks_and_they_lead_to_each_other(site, 
     press(admin, "Upload")
     press(admin, "Import")
     results = admin.get_by_role("region", name="Studies of this log")
-    expect(results).to_contain_text("flagged for review", timeout=steps.RUN_MS)
+    expect(results).to_contain_text("a strong deviation in care", timeout=steps.RUN_MS)
     expect(results.locator(".badge")).to_have_text(["Under review"], timeout=steps.RUN_MS)
     expect(results.get_by_role("heading")).to_have_count(3)
     follow(admin, "Anomaly study: ward")

@@ -14,7 +14,7 @@ def test_from_flags_to_verdicts_to_accuracy(site, page, new_page):
     steps.create_first_account(page, site)
     researcher, physician = (steps.invite(page, new_page, role) for role in ("researcher", "physician"))
     steps.import_log(page, "ward.csv", log_table(planted.log, resource=True).write_csv())
-    steps.run_study(researcher, "Anomaly study", "ward")
+    steps.run_study(researcher, "Anomaly study", "ward", share=5)
     follow(researcher, "Review")
     press(researcher, "Send these cases for review")
 

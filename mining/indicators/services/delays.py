@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from mining.datasets.services.logs.series import series_of
 from mining.engines import words
 from mining.engines.indicators.drivers import delays, delays_in
 from mining.engines.indicators.measures import BetweenEvents, Stay
@@ -42,10 +43,13 @@ def delays_of(analysis: Analysis) -> Delays | None:
     if min(map(np.count_nonzero, sides)) <= (rule.limit if rule else 0):
         return None
     if isinstance(measure, BetweenEvents):
-        found = delays(definition, evaluation, cases, analysis.known.activities)
+        series = series_of(cases.version)
+        found = delays(
+            definition, evaluation, cases, [it for it in analysis.known.activities if it not in series]
+        )
         end = measure.then.activities_in_words()
     else:
-        usual = [it for it in Timing(cases.version).steps if it in analysis.known.activities]
+        usual = [it for it in Timing.of_log(cases.version).steps if it in analysis.known.activities]
         found, end = delays_in(Timing(cases.version, usual).waits, sides) if usual else [], "the stay’s end"
     if len(found) < 2 or (extra := sum(it.of_misses - it.of_others for it in found)) <= 0:
         return None

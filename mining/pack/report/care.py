@@ -25,7 +25,7 @@ MAX_REASONS = 5
 def time_section(pack: Pack) -> Section:
     waits = [
         replace(it, cases=it.cases[own], times=it.times[own], in_days=it.in_days[own])
-        for it in Timing(pack.log.version).waits
+        for it in Timing.of_log(pack.log.version).waits
         if (own := pack.arrived[it.cases]).any()
     ]
     hours = float(pack.patients.cases.stays[pack.arrived].sum(dtype=np.float64) / HOUR)

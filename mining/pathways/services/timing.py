@@ -12,6 +12,7 @@ from careweb.paging import LazyRows
 from mining.datasets.services.logs.activities import settings_of
 from mining.datasets.services.logs.columns import VersionCases
 from mining.datasets.services.logs.positions import listed_at
+from mining.datasets.services.logs.series import series_of
 from mining.engines.criteria.cases import Integers
 from mining.engines.pathways.timing.milestones import NEVER, FirstTimes, Order, milestones
 from mining.engines.pathways.timing.waits import Wait, ranked_waits
@@ -63,6 +64,11 @@ class Timing:
         """Time a run's steps. Its background care has no usual place, so it divides a stay only if chosen."""
         pathway = map_results(run).map().pathway
         return cls(run.version, chosen, pathway.background_activities.difference(pathway.activities))
+
+    @classmethod
+    def of_log(cls, version: Version) -> "Timing":
+        """Time a log that has no pathway. Its series, such as vital signs, divide no stay."""
+        return cls(version, background=series_of(version))
 
     @cached_property
     def milestones(self) -> list[FirstTimes]:

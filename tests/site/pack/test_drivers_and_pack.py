@@ -9,6 +9,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
+from benchmarks.shapes import VITAL_SIGNS, intensive_care
 from mining.actions.services import actions
 from mining.anomaly.services import adjusted_outcomes
 from mining.anomaly.services.outcomes import Outcome
@@ -20,6 +21,7 @@ from mining.engines.words import part_of_whole
 from mining.indicators.services import indicators
 from mining.models.actions import Action
 from mining.models.indicators import SavedIndicator
+from mining.pathways.services.timing import Timing
 from mining.review.services import verdicts
 from tests.site.api.client import Api
 from tests.site.leaks import A_DATE, all_text
@@ -191,3 +193,9 @@ def test_the_pack_tells_its_period_and_holds_no_patient(ward, indicator):
     assert page.context["limit"] == 10
     assert not A_DATE.search(all_text(page))
     assert Api(ward.admin).send("get", "pack", log.pk, period="1900").status_code == 400
+
+
+def test_vital_signs_divide_no_stay(ward):
+    version = ward.add_log(intensive_care(8_000, lengths=(200, 400))).version
+    ends = {wait.end for wait in Timing.of_log(version).waits}
+    assert "Extubation" in ends and not ends & VITAL_SIGNS.keys()
