@@ -113,10 +113,7 @@ def _from_pandas(cells: "pd.Series") -> pl.Series:
         plain = getattr(dtype, "numpy_dtype", None) or getattr(dtype, "subtype", dtype)
         return pl.Series(cells.fillna(0).to_numpy(plain)).set(missing, None)
     if isinstance(dtype, pd.StringDtype):
-        if not cells.head(_SAMPLE_ROWS).hasnans:  # Looking at all of them takes as long as converting them.
-            with suppress(TypeError, ValueError):
-                return pl.Series(np.asarray(cells.array).tolist(), dtype=pl.String)
-        return pl.Series(cells.to_numpy(object, na_value=None).tolist(), dtype=pl.String)
+        return _from_pandas_texts(cells)
     try:
         codes, distinct = pd.factorize(cells)
     except (TypeError, NotImplementedError):  # Lists and the like, which a file could not hold either.
@@ -127,6 +124,16 @@ def _from_pandas(cells: "pd.Series") -> pl.Series:
     return _gathered(
         pl.Series(values if kind == "string" else list(map(_text, values)), dtype=pl.String), codes
     )
+
+
+def _from_pandas_texts(cells: "pd.Series") -> pl.Series:
+    values = np.asarray(cells.array)
+    if not cells.head(_SAMPLE_ROWS).hasnans:  # Looking at all of them takes as long as converting them.
+        with suppress(TypeError, ValueError):
+            return pl.Series(values.tolist(), dtype=pl.String)
+    known, codes = np.flatnonzero(cells.notna()), np.full(len(cells), -1)
+    codes[known] = np.arange(len(known))
+    return _gathered(pl.Series(values[known].tolist(), dtype=pl.String), codes)
 
 
 def _from_pandas_times(times: "pd.DatetimeIndex") -> pl.Series:
@@ -153,7 +160,7 @@ def _from_pandas_times(times: "pd.DatetimeIndex") -> pl.Series:
 
 def _gathered(values: pl.Series, codes: "np.ndarray") -> pl.Series:
     """Return the value of each code. The code -1 is no value."""
-    return values.extend_constant(None, 1).gather(codes.astype(np.int64))
+    return values.extend_constant(None, 1).gather(codes.astype(np.int64, copy=False))
 
 
 def _text(value: object) -> str:

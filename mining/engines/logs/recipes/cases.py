@@ -36,10 +36,10 @@ class Cases:
 
     def _by_key(self, keys: pl.Series, adds_cases: bool) -> pl.Series:
         if adds_cases and not self.is_closed:
-            found = keys.unique(maintain_order=True).drop_nulls()
-            if self.ids.is_empty() and len(found) == len(keys):  # Each key is a new case.
-                self.ids = found
+            if self.ids.is_empty() and not keys.has_nulls() and _are_distinct(keys):
+                self.ids = keys
                 return pl.Series(np.arange(len(keys), dtype=np.int32))
+            found = keys.unique(maintain_order=True).drop_nulls()
             self.ids = pl.concat([self.ids, found.filter(matching(found, self.ids).is_null())])
         return matching(keys, self.ids)
 
@@ -68,6 +68,11 @@ class Cases:
         known = self.patients(patients).set(earliest.is_null(), None)
         found = self.stays.containing(*map(as_numbers, (known, earliest, latest)))
         return pl.Series(found, dtype=pl.Int32).set(pl.Series(found == NO_CASE), None)
+
+
+def _are_distinct(keys: pl.Series) -> bool:
+    first = keys.head(10_000)  # Where cases are interleaved, it shows at once.
+    return first.n_unique() == len(first) and keys.n_unique() == len(keys)
 
 
 def as_numbers(column: pl.Series) -> Ints:

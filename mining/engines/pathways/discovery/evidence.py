@@ -131,11 +131,14 @@ def _count_handovers(
     trace: Ints, activity: Ints, opens: Ints, closes: Ints, concurrent: Flags, handovers: Ints
 ) -> None:
     """Count each event's trigger, the last to close before it, and its follower, the first to open after."""
+    longest = 0
     for event, own in enumerate(activity):
-        trigger = -1
+        trigger, longest = -1, max(longest, closes[event] - opens[event])
         for early in range(event - 1, event - REACH, -1):
             if early < 0 or trace[early] != trace[event]:
                 break
+            if trigger >= 0 and opens[early] + longest <= closes[trigger]:
+                break  # No earlier event can have closed later.
             ordered = closes[early] <= opens[event] and not concurrent[activity[early], own]
             if ordered and (trigger < 0 or closes[early] > closes[trigger]):
                 trigger = early

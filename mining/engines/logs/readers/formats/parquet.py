@@ -3,7 +3,7 @@
 import json
 import sys
 from collections.abc import Sequence
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, cast
 
 import polars as pl
 
@@ -72,11 +72,7 @@ def read_columns(table: pl.DataFrame | pl.LazyFrame, selection: Selection) -> tu
     limits.check_shape(scan.select(pl.len()).collect(engine=engine).item(), len(columns))
     typed = scan.select(columns.values()).collect(engine=engine)
     frame = pl.DataFrame({cells.name: _table_column(cells) for cells in typed})
-    size = sum(
-        int(it.str.len_bytes().cast(pl.Int64).sum()) if it.dtype == pl.String else _TIME_BYTES * it.count()
-        for it in frame
-    )
-    limits.check(size, limits.UNPACKED_BYTES, "unpacked bytes")
+    limits.check(sum(map(_size_as_text, frame)), limits.UNPACKED_BYTES, "unpacked bytes")
     return frame, [name for name in columns if schema[name].is_float() or schema[name].is_decimal()]
 
 
@@ -88,6 +84,12 @@ def _table_column(cells: pl.Series) -> pl.Series:
         return trimmed_column(cells)
     texts = cells.rename("cells").to_frame().select(_written(pl.first(), cells.dtype)).to_series()
     return texts if cells.dtype.is_numeric() else trimmed_column(texts)
+
+
+def _size_as_text(cells: pl.Series) -> int:
+    # A sum of lengths could overflow, and widening them takes longer than their mean.
+    each = cast(float, cells.str.len_bytes().mean() or 0) if cells.dtype == pl.String else _TIME_BYTES
+    return round(each * cells.count())
 
 
 def _written(column: pl.Expr, dtype: pl.DataType) -> pl.Expr:
