@@ -63,7 +63,7 @@ LABELS = UploadKind(
     name="labels",
     title="labels",
     explanation=(
-        "A CSV or Excel file with a row a case: its identifier, and 1 for anomalous or 0 for normal. "
+        "A CSV or Excel file with one row per case: its identifier, and 1 for anomalous or 0 for normal. "
         "A column “kind” may say “care problem” or “data error”. "
         "A case that is left out or left empty stays unlabelled. The labels are recorded as yours."
     ),

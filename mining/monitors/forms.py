@@ -22,8 +22,8 @@ class MonitorForm(ParametersForm):
         label="Detector",
         required=False,
         empty_label="None",
-        help_text="An anomaly study of this whole log, with its activities as recorded, as live events "
-        "have them. It alerts on care unlike that of past patients.",
+        help_text="It alerts on care unlike that of past patients. Only anomaly studies of the whole log "
+        "are listed, with “Activities” set to “As recorded”, since live events are not grouped.",
     )
     pathway: forms.Field = forms.ModelChoiceField(
         None,

@@ -68,7 +68,7 @@ def factors_at(
     found = [
         *(_calendar(cases, rows, clock, starting) if visibility.dates else ()),
         _workload(cases.starts, rows),
-        _of_texts("resource", "resource", "Who started the clock", resources),
+        _of_texts("resource", "resource", "Who did the first step", resources),
         *(
             _of_column(name, "attribute", name, cases.attribute(name).take(rows))
             for name in filter(may_see, known.attributes)

@@ -83,7 +83,7 @@ def _compared(rows: NDArray[np.int64], results: PatternResults, disclosure: Disc
         if (leading := OddsRange.as_written(*adjusted) if adjusted else odds) and len(drawn) < MAX_DRAWN:
             drawn[name] = leading
         table.append([name, *map(disclosure.count, exact), *ratio, *adjusted, _standing(pattern)])
-    facts = [("Patterns standing out from chance (adjusted p under 0.05)", f"{summary.standing_out:,}")]
+    facts = [("Statistically significant patterns (adjusted p under 0.05)", f"{summary.standing_out:,}")]
     if results.design == "groups":
         facts += zip(("Cases in the group", "In the rest"), map(disclosure.count, summary.sides), strict=True)
     if (placebo := summary.placebo) and placebo.sides[0]:

@@ -50,9 +50,9 @@ def in_words(results: PatternResults, rows: NDArray[np.int64]) -> str:
         return text
     strong = int(results.standing_out[rows].sum())
     if strong == len(rows):
-        return f"{text} {'It stands' if strong == 1 else 'All stand'} out from chance."
+        return f"{text} {'It is' if strong == 1 else 'All are'} statistically significant."
     share = f"{strong:,}" if strong else "none"
-    return f"{text} Of those, {share} {'stands' if strong < 2 else 'stand'} out from chance."
+    return f"{text} Of those, {share} {'is' if strong < 2 else 'are'} statistically significant."
 
 
 def finding(run: Run, case: Case) -> CaseFinding | None:

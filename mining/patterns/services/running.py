@@ -185,9 +185,9 @@ def _headline(
     elif np.isnan(columns["p_adjusted"]).any():
         text = f"{patterns} so far, not adjusted for chance."
     elif standing_out:
-        verb = "stands" if standing_out == 1 else "stand"
+        verb = "is" if standing_out == 1 else "are"
         strongest = named("The strongest", int(np.argmax(formatting.stands_out(columns)[: len(listed)])))
-        text = f"{standing_out:,} of {patterns} {verb} out from chance.{strongest}"
+        text = f"{standing_out:,} of {patterns} {verb} statistically significant.{strongest}"
     else:
         text = f"{patterns}, and none is statistically significant."
     return text
