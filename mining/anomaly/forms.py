@@ -26,8 +26,8 @@ class AnomalyForm(StudyForm):
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         self.fields["share"].help_text = (
-            "Left empty, a ranking by priority flags the cases with a strong deviation in care, "
-            f"up to {MAX_STRONG_FLAGGED}. Any other ranking flags {percent(DEFAULT_SHARE)}."
+            "Optional. By default cases with a strong deviation are flagged, "
+            f"up to {MAX_STRONG_FLAGGED}. The other rankings, under “More settings”, flag {percent(DEFAULT_SHARE)}."
         )
 
 

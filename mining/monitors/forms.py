@@ -23,7 +23,7 @@ class MonitorForm(ParametersForm):
         required=False,
         empty_label="None",
         help_text="It alerts on care unlike that of past patients. Only anomaly studies of the whole log "
-        "are listed, with “Activities” set to “As recorded”, since live events are not grouped.",
+        "are listed, with activities as recorded, since live events are not grouped.",
     )
     pathway: forms.Field = forms.ModelChoiceField(
         None,

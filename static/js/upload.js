@@ -7,7 +7,7 @@ on("change", "input[type=file]", (input) => {
 });
 
 // The page reloads when the whole file has been checked, which would undo what has been changed meanwhile.
-on("change", "main form :is(input, select)", () => document.querySelector("[data-until-changed]")?.remove());
+on("input", "main form :is(input, select)", () => document.querySelector("[data-until-changed]")?.remove());
 
 // Shows, in the file's first rows, what each column will be read as.
 function markColumns() {

@@ -11,6 +11,7 @@ from tests.browser import steps
 
 AXE = Axe()
 TABLET = {"width": 820, "height": 1100}
+PHONE = {"width": 390, "height": 850}
 LINKS = "links => links.filter((it) => !it.hasAttribute('download')).map((it) => it.href)"
 TOO_WIDE = "document.documentElement.scrollWidth > document.documentElement.clientWidth"
 
@@ -45,10 +46,13 @@ def faults_of(page):
         for it in violations
         if it["impact"] in ("serious", "critical")
     ]
-    return [*faults, "wider than the window"] if page.evaluate(TOO_WIDE) else faults
+    for name, size in (("phone", PHONE), ("tablet", TABLET)):
+        page.set_viewport_size(size)
+        faults += [f"wider than a {name}"] * page.evaluate(TOO_WIDE)
+    return faults
 
 
-def test_every_page_is_accessible_fits_a_tablet_and_leaves_the_console_clean(demo_site, new_page):
+def test_every_page_is_accessible_fits_a_phone_and_leaves_the_console_clean(demo_site, new_page):
     page = new_page(viewport=TABLET)
     steps.sign_in_to_demo(page, demo_site)
     wait_until(

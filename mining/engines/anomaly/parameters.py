@@ -45,6 +45,7 @@ class AnomalyParameters(Parameters):
         "The first scores each event by how surprising it is, and is the most accurate. "
         "The others are the published method, which compares whole cases.",
         choices=METHODS,
+        advanced=True,
     )
     rank_by: Literal["priority", "score"] = parameter(
         "priority",
@@ -52,6 +53,7 @@ class AnomalyParameters(Parameters):
         "For surprises in context: priority puts first the care that most needs a physician’s look. "
         "The score puts first whatever is most unusual, including recording errors.",
         choices={"priority": "Priority", "score": "Score"},
+        advanced=True,
     )
     share: float | None = share(
         None,

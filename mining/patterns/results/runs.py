@@ -298,11 +298,6 @@ class PatternResults(Results[PatternSummary]):
     def _by_day(self) -> Arrays:
         return self._load("by day")
 
-    @property
-    def has_sequences(self) -> bool:
-        """Whether any pattern has several steps, so that there is a flow to draw."""
-        return bool((self.lengths > 1).any())
-
     def strongest(self, count: int, *, shortest: int = 1) -> list[Pattern]:
         return [self.pattern(row) for row in np.flatnonzero(self.lengths >= shortest)[:count].tolist()]
 
