@@ -27,7 +27,7 @@ class AnomalyForm(StudyForm):
         super().__init__(*args, **kwargs)
         self.fields["share"].help_text = (
             "Optional. By default cases with a strong deviation are flagged, "
-            f"up to {MAX_STRONG_FLAGGED}. The other rankings, under “More settings”, flag {percent(DEFAULT_SHARE)}."
+            f"up to {MAX_STRONG_FLAGGED}. The other rankings flag {percent(DEFAULT_SHARE)}."
         )
 
 

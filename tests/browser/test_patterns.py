@@ -76,7 +76,7 @@ def test_a_case_crossover_study_from_files_to_timelines(site, page, new_page):
     steps.picture(page, "patterns-timelines")
     page.locator("a.case").first.click()
     expect(page.get_by_role("region", name="Patterns")).to_contain_text("Levetiracetam 500")
-    follow(page, "Patterns")
+    page.locator("main").get_by_role("link", name="Patterns", exact=True).click()
     expect(page.get_by_role("heading", name="Before the outcome")).to_be_visible()
     page.locator("a.pattern").first.click()
     follow(page, "Flow")
