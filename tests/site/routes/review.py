@@ -10,11 +10,14 @@ from tests.site.ward import MARKUP, PRIVATE
 def expectations(ward):
     run = ward.study("anomaly")
     case = run.scores.get(rank=1).trace.case
-    reason = Reason.objects.filter(score__run=run).first()
+    assigned = run.scores.get(rank=3)
+    # Accepting a reason of the assigned case could take it out of the queue.
+    others = Reason.objects.filter(score__run=run).exclude(key__in=assigned.reasons.values("key"))
+    reason = others.earliest("place", "score__rank")
     verdict = verdicts.give(actor=ward.physician, case=case, kind="care_problem", note=f"{PRIVATE} {MARKUP}")
     notes.save_draft(actor=ward.physician, case=case, text=f"Draft {PRIVATE} {MARKUP}")
     notes.save_draft(actor=ward.add_member("physician"), case=case, text=f"Draft {PRIVATE} {MARKUP}")
-    queue.assign(actor=ward.admin, cases=[run.scores.get(rank=3).trace.case], reviewer=ward.physician)
+    queue.assign(actor=ward.admin, cases=[assigned.trace.case], reviewer=ward.physician)
     learning.switch(actor=ward.physician, run=run, learns=True)
     BroughtIn.objects.create(run=run, case=case)
     CarriedOver.objects.create(run=run, case=case)
