@@ -93,14 +93,21 @@ def _requests(ward: Any) -> Iterator[tuple[str, Callable[[], Any], Callable[[Any
             url = links.get(name) or reverse(name)
             yield name, partial(client.get, url), None
     for name, expect in _declared("tests.site.routes", ward):
-        client, url = (
-            helpers.client_of(getattr(ward, min(expect.roles))),
-            ward.url(name, *expect.arguments),
-        )
-        yield name, partial(_get_or_post, client, url), None
+        member, url = getattr(ward, min(expect.roles)), ward.url(name, *expect.arguments)
+        with access.undone():
+            client, body = helpers.client_of(member), expect.prepared_body(member)
+            yield name, partial(client.get, url), None
+            if expect.post:
+                form = expect.form_on(client.get(url))
+                yield f"{name}, sent", partial(_send_anew, form, client, body), None
     for name, call in _declared("tests.site.api.routes", ward):
-        caller = api.Api(getattr(ward, min(call.roles)))
-        yield f"API {name}", partial(caller.send, *name.split(), *call.arguments, body=call.body), None
+        member = getattr(ward, min(call.roles))
+        with access.undone():
+            call.prepare(member)
+            send = partial(api.Api(member).send, *name.split(), *call.arguments, body=call.body)
+            yield f"API {name}", send, None
+    with access.undone():
+        yield from _second_factor(ward)
     with access.undone():
         yield from import_module("benchmarks.site.interactions").interactions(ward)
 
@@ -114,10 +121,21 @@ def _declared(package: str, ward: Any) -> Iterator[tuple[str, Any]]:
             transaction.set_rollback(True)
 
 
-def _get_or_post(client: Client, url: str) -> Any:
-    """Request a page. A button's route takes only a POST, and its time includes the refused GET."""
-    response = client.get(url)
-    return client.post(url) if response.status_code == 405 else response
+def _send_anew(form: Any, client: Client, body: dict[str, object]) -> Any:
+    """Send a form from a copy of the browser, which an attempt may sign out."""
+    return form.send(import_module("tests.site.ward").twin_of(client), body)
+
+
+def _second_factor(ward: Any) -> Iterator[tuple[str, Callable[[], Any], None]]:
+    """Turn on two-factor sign-in for a physician, and yield the pages that then exist."""
+    helpers, code_of = import_module("tests.site.ward"), import_module("tests.site.authenticator").code_of
+    client, halfway, setup = helpers.client_of(ward.physician), Client(), reverse("mfa_activate_totp")
+    client.get(setup)
+    client.post(setup, {"code": code_of(client.session["mfa.totp.secret"])})
+    for name in ("mfa_view_recovery_codes", "mfa_reauthenticate", "mfa_deactivate_totp"):
+        yield name, partial(client.get, reverse(name)), None
+    halfway.post(reverse("account_login"), {"login": ward.physician.user.email, "password": helpers.PASSWORD})
+    yield "mfa_authenticate", partial(halfway.get, reverse("mfa_authenticate")), None
 
 
 def _timed(request: Callable[[], Any]) -> tuple[Any, Timing]:

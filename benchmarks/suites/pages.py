@@ -17,8 +17,8 @@ DELETIONS = {
     "API delete dataset",
     "API delete study",
     "API delete claims_file",
-    "delete_dataset",
-    "delete_study",
+    "delete_dataset, sent",
+    "delete_study, sent",
 }
 
 
@@ -55,7 +55,7 @@ def run(bench: Bench) -> None:
         report(f"  {name}: from {small[name].queries} to", large[name].queries)
     report("Downloads and deletions, which may grow with the data. Those that do follow", len(whole))
     list_growth(list(filter(doubles, whole)))
-    report("Not timed: they need a link, form, second factor or run by similarity", len(not_timed))
+    report("Not timed: they need another party, or only refuse", len(not_timed))
     print(textwrap.fill(", ".join(not_timed), 110, initial_indent="  ", subsequent_indent="  "))
     print("A monitor's routes have one patient in care at either size. The `monitors` benchmark has more.")
 
