@@ -122,10 +122,13 @@ def _departures(
     first, end = log.offsets[case : case + 2].tolist()
     found: list[tuple[int, Occurrence]] = []  # With the event that each comes at, for sorting.
     matched: list[tuple[int, int]] = []
-    broken, had = [], {log.activity.names[code] for code in set(log.activity.codes[first:end].tolist())}
+    names = log.activity.names
+    activities = [names[code] for code in log.activity.codes[first:end].tolist()]
+    broken, had = [], set(activities)
     for number, event in zip(alignments.move[part].tolist(), alignments.event[part].tolist(), strict=True):
         move = alignments.moves[number]
-        broken += [(guard, len(matched)) for guard in move.broken]
+        if move.broken:
+            broken += [(guard, len(matched)) for guard in move.broken]
         if event >= 0:
             matched.append((move.node, event))
         elif move.node >= 0:
@@ -140,15 +143,17 @@ def _departures(
     starts, ends = log.start[first:end].tolist(), log.finish[first:end].tolist()
     finished = sorted((event for _, event in matched), key=lambda event: ends[event - first])
     finishes = [ends[event - first] for event in finished]
-    judged_events = (first + np.flatnonzero(~alignments.is_background[first:end])).tolist()
-    for event in sorted(set(judged_events).difference(finished)):
+    is_background = alignments.is_background[first:end].tolist()
+    for event in sorted(set(range(first, end)).difference(finished)):
+        if is_background[event - first]:
+            continue
         earlier = bisect_right(finishes, starts[event - first])
         after = finished[earlier - 1] if earlier else -1
-        activity, step = log.activity[event], -1
+        activity, step = activities[event - first], -1
         if skipped[activity]:  # It was given, so calling it skipped would mislead.
             found.remove(entry := skipped[activity].pop(0))
             step = entry[1].step
-        other, same_day = log.activity[after] if earlier else "", False
+        other, same_day = activities[after - first] if earlier else "", False
         if earlier and log.has_dates and log.date_finishes[after] != log.date_starts[event]:
             same_day = bool(log.finish_days[after] == log.start_days[event])
         deviation = Deviation("moved" if step >= 0 else "extra", activity, other, same_day)
