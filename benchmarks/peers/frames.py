@@ -39,9 +39,9 @@ def patterns() -> object:
 
 
 def seconds(work: Callable[[], object]) -> float:
-    """Return the least of three times, or the first if that is long."""
+    """Return the least of ten times, or of as many as begin within three seconds."""
     times: list[float] = []
-    while len(times) < 3 and sum(times) < 3:
+    while len(times) < 10 and sum(times) < 3:
         before = time.process_time()
         work()
         times.append(time.process_time() - before)

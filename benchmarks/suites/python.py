@@ -1,6 +1,6 @@
 """Each call of the Python interface, from a frame to its answer, against what a data scientist would use.
 
-The log is that of the suite `commands`. Times are of CPU, after imports, and the least of three.
+The log is that of the suite `commands`. Times are of CPU, after imports: the least of several.
 """
 
 import warnings
@@ -21,7 +21,6 @@ from benchmarks.harness import Bench, cpu_seconds, peer, report
 from benchmarks.suites.commands import LARGE, SMALL, planted_log
 from mining.engines.logs.writing import log_table
 
-REPEATS = 3
 MOST_ALIGNED = 5000  # pm4py takes minutes to align more.
 PEERS = {
     "read": "pm4py's format_dataframe",
@@ -57,15 +56,16 @@ def _time_calls(folder: Path, cases: int) -> None:
         "indicator": partial(careweb.indicator, after=after, activity=activity, within="1d"),
         "patterns": partial(careweb.patterns, min_support=support),
     }
+    repeats = 10 if cases == SMALL else 3
     tasks = PEERS.keys() - {"detect"} - ({"conform"} if cases > MOST_ALIGNED else set())
     theirs = peer("frames.py", path, model, support, after, activity, *tasks)
-    theirs["detect"] = cpu_seconds(lambda: _isolation_forest(frame), REPEATS)
+    theirs["detect"] = cpu_seconds(lambda: _isolation_forest(frame), repeats)
     print(f"{cases:,} cases with {len(frame):,} events")
     for kind, log in {"polars": pl.read_csv(path, try_parse_dates=True), "a path": path}.items():
-        report(f"read, from {kind}", cpu_seconds(partial(careweb.read, log), REPEATS), "s")
+        report(f"read, from {kind}", cpu_seconds(partial(careweb.read, log), repeats), "s")
     for name, call in calls.items():
         call(frame.head(2000))
-        report(f"{name}, from pandas", ours := cpu_seconds(partial(call, frame), REPEATS), "s")
+        report(f"{name}, from pandas", ours := cpu_seconds(partial(call, frame), repeats), "s")
         if name in theirs:
             what = f"  times as fast as {PEERS[name]} ({theirs[name]:.3g} s)"
             report(what, theirs[name] / ours, "×", at_least=2)
