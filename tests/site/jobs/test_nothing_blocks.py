@@ -15,7 +15,8 @@ from mining.anomaly.services import thresholds
 from mining.datasets.services import deletion
 from mining.erasure.services import patients, removal, requests
 from mining.jobs.services import runner
-from mining.models.datasets import Dataset
+from mining.models.anomaly import CaseScore
+from mining.models.datasets import Dataset, Trace
 from mining.models.jobs import Job
 from mining.models.monitors import Monitor
 from mining.models.review import Verdict
@@ -223,7 +224,21 @@ def test_a_log_is_deleted_while_a_study_of_it_commits(ward):
         (remover := threading.Thread(target=lambda: (run_jobs(), connection.close()))).start()
     remover.join()
     assert list(Job.objects.values_list("kind", "state")) == [("delete", "done")]
-    assert not Dataset.with_deleted.exists()
+    assert not any(rows.exists() for rows in (Dataset.with_deleted, Trace.objects, CaseScore.objects))
+
+
+def test_a_patient_is_erased_while_a_study_of_them_commits(ward):
+    run, before = ward.start("anomaly"), ward.log.version.case_count
+    with paused(run.job_id, "mining_casescore"):
+        job = erasure_of(ward, f"{IDENTIFIER}-41")
+        (eraser := threading.Thread(target=lambda: (runner.run(job), connection.close()))).start()
+        eraser.join(0.5)
+    eraser.join()
+    run = Run.objects.get(pk=run.pk)
+    assert run.version.case_count == before - 1
+    assert set(run.scores.values_list("trace", flat=True)) == set(
+        run.version.traces.values_list("pk", flat=True)
+    )
 
 
 def test_a_hospital_closes_at_once_and_a_job_erases_it(ward):
