@@ -128,13 +128,15 @@ def _long_events(log: EventLog) -> Mask:
 
 def _too_long(lengths: pl.DataFrame) -> Mask:
     """Return which lengths are past Tukey's fence for their kind, on a log scale, as they have long tails."""
-    scaled = (pl.col("length") / MINUTE).log1p()
+    scaled, is_past = pl.col("scaled"), pl.col("is_past")
     lower, upper = scaled.quantile(0.25), scaled.quantile(0.75)
     fence = pl.max_horizontal(upper + 1.5 * (upper - lower), scaled.median() + np.log(TIMES_THE_MEDIAN))
+    lengths = lengths.with_columns(scaled=(pl.col("length") / MINUTE).log1p())
+    lengths = lengths.with_columns(is_past=scaled > fence.over("kind"))
     # Where many are past the fence, as when work lies over night, they are usual and not outliers.
-    is_rare = scaled >= scaled.quantile(1 - RARE_SHARE, "lower")
-    is_rare |= (scaled > fence).sum() <= FEW
-    is_long = ((scaled > fence) & is_rare & (pl.len() >= MIN_TO_COMPARE)).over("kind")
+    is_rare = scaled >= scaled.quantile(1 - RARE_SHARE, "lower").over("kind")
+    is_rare |= is_past.sum().over("kind") <= FEW
+    is_long = is_past & is_rare & (pl.len().over("kind") >= MIN_TO_COMPARE)
     return lengths.select(is_long).to_series().to_numpy()
 
 
