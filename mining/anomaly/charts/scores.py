@@ -45,6 +45,8 @@ def distribution_chart(run: Run) -> Chart:
         cut, label = next(iter(last), edges[-1]), "Flagged from here"
         if results.flags_strong and run.threshold.flagged == results.count_strong():
             cut = STRONG
+        if cut >= edges[-1]:  # Leave room for the label.
+            scale = {"range": [edges[0], cut + (cut - edges[0]) / 5]}
         flagged = [low >= cut for low in edges[:-1]]
     else:
         cut, label = theta_of(run), f"θ = {theta_of(run):g}"

@@ -18,9 +18,11 @@ from mining.engines.anomaly.context.statements import TEMPLATES, OrderStatement
 from mining.engines.anomaly.priority import scoring
 from mining.engines.anomaly.reasons import key_of
 from mining.engines.time_units import MINUTE
+from mining.labels.services import rounds
 from mining.models.anomaly import Reason
 from mining.studies.services import studies
 from tests.engines.anomaly.priority import wards
+from tests.site import labelling
 from tests.site.api.client import Api
 from tests.site.emergency import CASES, DUPLICATED, LATE, NO_CONSENT, NO_SCAN, emergency_log
 from tests.site.leaks import all_text
@@ -65,6 +67,13 @@ def test_every_page_says_that_nothing_is_flagged(ward):
         assert "No case is flagged" in client.get(ward.url(route, run.pk)).text
     assert "this run flags none" in client.get(ward.url("anomaly:methods", run.pk)).text
     assert "Nothing to review" in client.get(ward.url("home")).text
+    round = rounds.create_round(
+        actor=ward.admin, run=run, name="R", flagged=5, unflagged=5, raters=[ward.admin]
+    )
+    assert rounds.drawn_counts(round) == [0, 5]
+    labelling.annotate(ward, run, {1, 2})
+    page = client.get(ward.url("labels:accuracy", run.pk))
+    assert page.context["labelled"].counts["false_negatives"] == 2
 
 
 def test_the_list_says_when_too_many_or_too_few_are_flagged(ward, run):
