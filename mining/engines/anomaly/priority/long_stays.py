@@ -33,7 +33,8 @@ def without_length_effects(trees: list[Tree], asker: Asker) -> list[Tree]:
         if not question.is_timed or len(groups) == 1 or asker.is_history[groups["feature"][0]]:
             return False
         rows, counts = (answers.case, answers.anchor, answers.value), np.zeros((len(groups), 3), np.int64)
-        group, _ = route(groups, 0, *asker.context[:2], *rows, question.offset(activities), counts)
+        cases, events, _ = asker.context
+        group, _ = route(groups, 0, cases, events, *rows, question.offset(activities), counts)
         own = _partial_correlation(answers.value, groups["usual"][group], lengths[answers.case])
         return own > max(MIN_PARTIAL_CORRELATION, 4 / np.sqrt(len(group)))
 
