@@ -80,9 +80,9 @@ def with_stays(log: EventLog, settings: ActivitySettings) -> EventLog:
     log = replace(log, stay=None)
     if not (settings.stay_starts or settings.stay_ends):
         return log
-    since_start = log.finish - log.start + log.elapsed
-    endings = np.where(events_named(log, settings, settings.stay_ends), since_start, np.iinfo(np.int64).max)
-    until_end = np.minimum(stays(log), np.minimum.reduceat(endings, log.offsets[:-1]))
+    endings, until_end = np.flatnonzero(events_named(log, settings, settings.stay_ends)), stays(log)
+    cases = np.searchsorted(log.offsets, endings, "right") - 1
+    np.minimum.at(until_end, cases, log.finish[endings] - log.start[log.offsets[cases]])
     return replace(log, stay=(until_end - time_before_stays(log, settings)).clip(0))
 
 
