@@ -1,5 +1,7 @@
 """Keeps waiting cases in the queue when a study is repeated, though the new run may not flag them."""
 
+from django.db.models import Exists, OuterRef
+
 from mining.anomaly.results import AnomalyResults
 from mining.models.jobs import Job
 from mining.models.review import CarriedOver
@@ -23,7 +25,8 @@ def carry_over(run: Run) -> None:
 
 def count_absent(run: Run) -> int:
     """Count the cases that were waiting, and are not in this run's data."""
-    return CarriedOver.objects.filter(run=run).exclude(case__in=run.scores.values("trace__case")).count()
+    scored = run.scores.filter(trace__case=OuterRef("case"))
+    return CarriedOver.objects.filter(~Exists(scored), run=run).count()
 
 
 def _repeats(run: Run, earlier: Run) -> bool:

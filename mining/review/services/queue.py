@@ -33,7 +33,7 @@ from careweb.accounts.models import Member
 from careweb.accounts.roles import Permission, roles_with
 from careweb.audit import trail
 from mining.anomaly.results import AnomalyResults
-from mining.cases.services import cases
+from mining.cases.services import cases, criteria
 from mining.engines.criteria.cases import Mask
 from mining.models.anomaly import CaseScore, Reason
 from mining.models.datasets import Case, Version
@@ -150,7 +150,8 @@ class Queue:
         if rule:
             met = set(self._by_rule[rule].tolist())
             ranks = [rank for rank in ranks if rank in met]
-        scores = self.run.scores.filter(rank__in=ranks)
+        chosen = np.bincount(ranks, minlength=1) > 0  # A bitmap is far quicker to send than a long list.
+        scores = self.run.scores.filter(criteria.at_positions(chosen, "rank"), rank__lt=len(chosen))
         if ranks == sorted(ranks):
             return scores.order_by("rank")
         # Each rank's place is looked up, since searching a list for it would take quadratic time.
