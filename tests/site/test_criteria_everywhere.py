@@ -157,7 +157,7 @@ def test_lists_groups_and_outcomes_count_what_the_events_say(ward, site):
             counts = [f"{sum(bool(it) and it <= within for it in side)} of {len(side)}" for side in sides]
             cells = [f"{share} ({count})" for share, count in zip(cells, counts, strict=True)]
         assert page.context["rows"][0][2:4] == cells
-        assert f"{page.context['outcome'].title},<br> in these cases" in page.text
+        assert f"{page.context['outcome'].title}, in these cases" in page.text
     page = read.client.post(ward.url("anomaly:outcomes", site.run.pk), LACTATE_BOXES | {"outcome": "time"})
     assert "A time needs exactly one" in page.text
 
