@@ -36,16 +36,14 @@ def awaited_raters() -> QuerySet[Rater]:
 def blinding_round(member: Member, dataset: Dataset) -> Round | None:
     if not _has_unfinished_round(member):
         return None
-    under_way = awaited_raters().filter(user=member.user_id, started=True)
-    return dataset.rounds.filter(pk__in=under_way.values("round")).first()
+    return dataset.rounds.filter(pk__in=_under_way(member).values("round")).first()
 
 
 def blinded_logs(member: Member) -> set[int]:
     """Return the keys of the logs that have a `blinding_round`."""
     if not _has_unfinished_round(member):
         return set()
-    under_way = awaited_raters().filter(user=member.user_id, started=True)
-    return set(under_way.values_list("round__dataset", flat=True))
+    return set(_under_way(member).values_list("round__dataset", flat=True))
 
 
 def check(member: Member, dataset: Dataset) -> None:
@@ -58,6 +56,10 @@ def rounds_to_do(member: Member) -> set[int]:
     if not _has_unfinished_round(member):
         return set()
     return set(awaited_raters().filter(user=member.user_id).values_list("round", flat=True))
+
+
+def _under_way(member: Member) -> QuerySet[Rater]:
+    return awaited_raters().filter(user=member.user_id, started=True)
 
 
 def _has_unfinished_round(member: Member) -> bool:

@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from functools import partial
 from typing import cast
@@ -39,6 +39,7 @@ class Source:
     derive: Callable[[Version, Definition, Create], Version]
     applies: Callable[[type[Part]], bool] = lambda part: True  # Which criteria have a meaning.
     check: Callable[[Definition], None] = lambda definition: None
+    key: Callable[[str], Hashable] = str  # The same for all spellings of one choice.
 
     def left_after_each_step(
         self, version: Version, definition: Definition, cases: CaseColumns
@@ -84,6 +85,7 @@ SOURCES: dict[str, Source] = {
         claims.derive,
         of_claims.applies,
         of_claims.check_applies,
+        of_claims.kind_and_code,
     ),
 }
 

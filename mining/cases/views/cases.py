@@ -12,7 +12,7 @@ from mining.cases.services import blinding, cases, lists
 from mining.cases.services.criteria import timing
 from mining.cases.services.exporting import exported
 from mining.cases.views.chart import chart_context
-from mining.datasets.lookups import dataset_or_404, latest_version_or_404, trace_or_404
+from mining.datasets.lookups import latest_version_or_404, log_or_404, trace_or_404
 from mining.datasets.services.logs import quality
 from mining.datasets.services.logs.columns import VersionCases
 from mining.datasets.services.logs.positions import position_of, positions_of
@@ -22,7 +22,7 @@ from mining.models.datasets import Dataset, Version
 
 @member_view(Permission.SEE_RESULTS, shows="A log's list of cases")
 def case_list(request: HttpRequest, member: Member, dataset: int) -> HttpResponse:
-    log = dataset_or_404(member, dataset, Dataset.Kind.LOG)
+    log = log_or_404(member, dataset)
     filters = CaseListFilter(request, member, log)
     page, times = filters.page_of(()), []
     with filters.refusals():
@@ -38,7 +38,7 @@ def case_list(request: HttpRequest, member: Member, dataset: int) -> HttpRespons
 
 @member_view(Permission.SEE_RESULTS, shows="A case")
 def case(request: HttpRequest, member: Member, dataset: int, pseudonym: str) -> HttpResponse:
-    log = dataset_or_404(member, dataset, Dataset.Kind.LOG)
+    log = log_or_404(member, dataset)
     version = _latest_version_or_404(log, pseudonym)
     trace = trace_or_404(version, pseudonym)
     events = cases.shown_trace(member, version, trace)
@@ -60,7 +60,7 @@ def case(request: HttpRequest, member: Member, dataset: int, pseudonym: str) -> 
 
 @member_view(Permission.SEE_RESULTS, shows="A whole log")
 def export(request: HttpRequest, member: Member, dataset: int, extension: str) -> StreamingHttpResponse:
-    return exported(member, dataset_or_404(member, dataset, Dataset.Kind.LOG), Definition(), extension)
+    return exported(member, log_or_404(member, dataset), Definition(), extension)
 
 
 def _latest_version_or_404(log: Dataset, pseudonym: str) -> Version:

@@ -92,9 +92,10 @@ def count_context(member: Member, dataset: Dataset, definition: Definition) -> d
         return {"refusal": refusal}
     merged = dataset.version.source.get("merged", {})
     named = selection.as_merged(dataset.version, definition).activities
-    unknown = named - SOURCES[dataset.kind].choices(dataset.version).keys()
+    source = SOURCES[dataset.kind]
+    known = set(map(source.key, source.choices(dataset.version)))
     return {
         "attrition": table,
-        "unknown": sorted(unknown),
+        "unknown": sorted(name for name in named if source.key(name) not in known),
         "merged": [(name, merged[name]) for name in sorted(definition.activities - named)],
     }

@@ -57,7 +57,7 @@ class Attribute(Values, Criterion):
 
 
 class LengthOfStay(Criterion):
-    """The days from the case's first start to its last end are within the bounds."""
+    """The case's length of stay, in days, is within the bounds."""
 
     title = "Length of stay"
     kind: Literal["stay"] = "stay"

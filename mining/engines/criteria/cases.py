@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from careweb.errors import Refusal
+from mining.engines.logs.activities.grouping import is_one_of
 from mining.engines.logs.calendar_days import days_of, wall_times
 from mining.engines.logs.date_only import last_starts
 from mining.engines.logs.event_log import NO_VALUE, EventLog, Precision, TextColumn
@@ -159,7 +160,7 @@ class LogCases:
             lambda name: log.event_attributes.get(name) or no_values(log.event_count),
             Days(log.start_days, log.finish_days, day_bits(log)) if log.has_dates else None,
         )
-        return every.where(is_among(log.activity, activities)) if activities else every
+        return every.where(is_one_of(log.activity, activities)) if activities else every
 
 
 def day_bits(log: EventLog) -> NDArray[np.uint8]:
@@ -173,21 +174,18 @@ def require_times(cases: CaseColumns) -> None:
 
 
 def local_starts(cases: CaseColumns) -> Integers:
-    """Return each case's start by the hospital's clock, or by the log's own where it is only a date."""
     require_times(cases)
-    wall = wall_times(cases.starts, cases.timezone)
-    if cases.dates is None:
-        return wall
-    return np.where(cases.dates.starts_on_date, wall_times(cases.starts, cases.dates.timezone), wall)
+    return local_times(cases, cases.starts, cases.dates.starts_on_date if cases.dates else False)
+
+
+def local_times(cases: CaseColumns, times: Integers, is_date: Mask | bool) -> Integers:
+    """Return the times by the hospital's clock, or by the log's own where they are only dates."""
+    wall = wall_times(times, cases.timezone)
+    return np.where(is_date, wall_times(times, cases.dates.timezone), wall) if cases.dates else wall
 
 
 def no_values(length: int) -> TextColumn:
     return TextColumn(np.full(length, NO_VALUE, np.int32), [])
-
-
-def is_among(column: TextColumn, values: Collection[str]) -> Mask:
-    wanted = set(values)
-    return np.array([*(name in wanted for name in column.names), False])[column.codes]
 
 
 def cases_with(cases: CaseColumns, positions: Integers) -> Mask:

@@ -15,9 +15,10 @@ from mining.engines.criteria.base import (
     names_in_words,
     range_in_words,
 )
-from mining.engines.criteria.cases import CaseColumns, EventTable, Mask, cases_with, is_among, require_times
+from mining.engines.criteria.cases import CaseColumns, EventTable, Mask, cases_with, require_times
 from mining.engines.criteria.hours import Hours
 from mining.engines.criteria.values import Values
+from mining.engines.logs.activities.grouping import is_one_of
 from mining.engines.logs.calendar_days import days_of, wall_times
 from mining.engines.logs.free_text import ANY_LONG_NUMBER, HIDDEN
 from mining.engines.logs.measurements import FREE_TEXT_FROM, LONG_FROM
@@ -67,7 +68,7 @@ class EventFilter(Part):
     def narrow(self, events: EventTable, cases: CaseColumns) -> EventTable:
         """Keep those of the events that meet the fields other than `activities`."""
         if self.resources:
-            events = events.where(is_among(events.column("resource"), self.resources))
+            events = events.where(is_one_of(events.column("resource"), self.resources))
         if self.attribute:
             events = events.where(self.attribute.matches(events.attribute(self.attribute.name)))
         if self.result:

@@ -7,7 +7,8 @@ from pydantic import model_validator
 
 from careweb.errors import Refusal
 from mining.engines.criteria.base import Among, Part, names_in_words, range_in_words
-from mining.engines.criteria.cases import Mask, is_among
+from mining.engines.criteria.cases import Mask
+from mining.engines.logs.activities.grouping import is_one_of
 from mining.engines.logs.event_log import NO_VALUE, TextColumn
 from mining.engines.logs.measurements import read_measurements, unit_key
 from mining.engines.parameters import parameter
@@ -50,7 +51,7 @@ class Values(Part):
         )
 
     def matches(self, column: TextColumn) -> Mask:
-        found = is_among(column, self.values) if self.values else column.codes != NO_VALUE
+        found = is_one_of(column, self.values) if self.values else column.codes != NO_VALUE
         return found & self._compare(column)[0] if self.bounds else found
 
     def undecided(self, column: TextColumn) -> Mask:

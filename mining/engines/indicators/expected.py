@@ -12,8 +12,7 @@ from mining.engines.indicators.factors import Factor
 from mining.engines.stats.accuracy import Estimate
 from mining.engines.stats.outcomes import difference, share_of
 from mining.engines.stats.stepwise import Model
-
-_Z = float(special.ndtri(0.975))
+from mining.engines.stats.two_by_two import Z_95
 
 
 class Adjusted(NamedTuple):
@@ -40,7 +39,7 @@ class Expectation:
         """Compare the cases at these positions, which are outside the reference."""
         observed = share_of(int(self._outcome[group].sum()), len(group))
         share, error = self._model.expected(group)
-        margin = _Z * error / max(share * (1 - share), 1e-12)  # On the log odds, so it stays a share.
+        margin = Z_95 * error / max(share * (1 - share), 1e-12)  # On the log odds, so it stays a share.
         low, high = special.expit(special.logit(share) + np.array([-margin, margin])).tolist()
         expected = Estimate(share, low, high)
         return Adjusted(observed, expected, difference(observed, expected))

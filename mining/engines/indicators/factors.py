@@ -9,11 +9,10 @@ import numpy as np
 
 from mining.engines import words
 from mining.engines.criteria.base import Visibility
-from mining.engines.criteria.cases import CaseColumns, EventTable, Integers
+from mining.engines.criteria.cases import CaseColumns, EventTable, Integers, Mask, local_times
 from mining.engines.criteria.events import EventFilter
 from mining.engines.criteria.hours import WEEKDAYS
 from mining.engines.criteria.waits import Floats
-from mining.engines.logs.calendar_days import wall_times
 from mining.engines.logs.event_log import NO_VALUE, TextColumn
 from mining.engines.logs.measurements import FREE_TEXT_FROM
 from mining.engines.time_units import DAY, HOUR
@@ -57,6 +56,9 @@ def factors_at(
     starting = origin.narrow(every, cases) if origin else every
     is_origin = (starting.finish if origin else starting.start) == clock[starting.case]
     starting = starting.where(is_origin)
+    on_date = np.zeros(cases.count, bool)
+    if days := starting.days:
+        on_date[starting.case[days.finish_is_date if origin else days.start_is_date]] = True
 
     def may_see(name: str) -> bool:
         return visibility.attributes is None or name in visibility.attributes
@@ -66,7 +68,7 @@ def factors_at(
 
     resources = _shown(of_origin(starting.column("resource")), "resource", visibility)
     found = [
-        *(_calendar(cases, rows, clock, starting) if visibility.dates else ()),
+        *(_calendar(cases, rows, clock, on_date) if visibility.dates else ()),
         _workload(cases.starts, rows),
         _of_texts("resource", "resource", "Who did the first step", resources),
         *(
@@ -92,13 +94,12 @@ def _without_rare(factor: Factor, fewest: int) -> Factor:
     return replace(factor, labels=labels)
 
 
-def _calendar(cases: CaseColumns, rows: Integers, clock: Integers, starting: EventTable) -> Iterator[Factor]:
-    timezone = cases.dates.timezone if cases.dates else cases.timezone
-    day, time = np.divmod(wall_times((cases.starts + clock)[rows], timezone), DAY)
+def _calendar(cases: CaseColumns, rows: Integers, clock: Integers, on_date: Mask) -> Iterator[Factor]:
+    """Yield the hour and the weekday by the hospital's clock. A date has its own weekday, and no hour."""
+    day, time = np.divmod(local_times(cases, (cases.starts + clock)[rows], on_date[rows]), DAY)
     band = time // (HOURS_IN_A_BAND * HOUR)
     bands = [f"{hour:02}:00 to {hour + HOURS_IN_A_BAND:02}:00" for hour in range(0, 24, HOURS_IN_A_BAND)]
-    if starting.days:
-        band[np.isin(rows, starting.case[starting.days.start_is_date])] = len(bands)
+    band[on_date[rows]] = len(bands)
     yield Factor("hour", "hour", "Hour of the day", band, [*bands, UNKNOWN])
     yield Factor("weekday", "weekday", "Day of the week", (day + 3) % 7, [it.title() for it in WEEKDAYS])
 

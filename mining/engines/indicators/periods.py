@@ -6,6 +6,7 @@ from typing import Literal
 import numpy as np
 
 from mining.engines import words
+from mining.engines.criteria.case_facts import quarter_name
 from mining.engines.criteria.cases import Integers
 
 By = Literal["day", "week", "month", "quarter", "year"]
@@ -47,6 +48,4 @@ def period_name(first_day: int, by: By) -> str:
     day = date_of(first_day)
     if by in ("day", "week"):
         return f"{'the week of ' * (by == 'week')}{words.day(day)}"
-    return {"month": f"{day:%b %Y}", "quarter": f"Q{(day.month + 2) // 3} {day.year}", "year": str(day.year)}[
-        by
-    ]
+    return {"month": f"{day:%b %Y}", "quarter": quarter_name(day), "year": str(day.year)}[by]

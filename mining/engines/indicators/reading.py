@@ -12,12 +12,12 @@ from mining.engines.indicators.definition import Indicator
 from mining.engines.indicators.measures import in_words
 from mining.engines.indicators.periods import By, day_number, period_name
 from mining.engines.indicators.series import Period
+from mining.engines.stats.two_by_two import Z_95
 
 Trend = Literal["better", "worse", "higher", "lower", "steady", "unknown"]
 _Finding = tuple[Trend, str, str]  # With its gist and its sentence.
 MIN_PERIODS = 6  # With fewer, no run can be long enough to signal.
 RECENT = 3  # A signal in one of the last few periods is news.
-_FIVE_PERCENT = 1.96
 
 
 @dataclass(frozen=True)
@@ -106,16 +106,16 @@ def differ(one: Phase, other: Phase) -> bool:
     """Tell whether two phases differ by more than chance, at 5%. Run charts are compared by their ranks."""
     if one.error is not None and other.error is not None:
         first, second = (np.mean([it.centre or 0 for it in phase.settled]) for phase in (one, other))
-        return bool(abs(first - second) > _FIVE_PERCENT * np.hypot(one.error, other.error))
+        return bool(abs(first - second) > Z_95 * np.hypot(one.error, other.error))
     a, b = (np.array([it.period.value for it in phase.settled]) for phase in (one, other))
     lead = abs(np.sign(a[:, None] - b).sum()) - 1
-    return bool(lead > _FIVE_PERCENT * np.sqrt(len(a) * len(b) * (len(a) + len(b) + 1) / 3))
+    return bool(lead > Z_95 * np.sqrt(len(a) * len(b) * (len(a) + len(b) + 1) / 3))
 
 
 def _can_differ(one: Phase, other: Phase) -> bool:
     """Tell whether any figures could pass `differ`. The ranks of a few points cannot."""
     a, b = len(one.settled), len(other.settled)
-    return one.error is not None or a * b - 1 > _FIVE_PERCENT * (a * b * (a + b + 1) / 3) ** 0.5
+    return one.error is not None or a * b - 1 > Z_95 * (a * b * (a + b + 1) / 3) ** 0.5
 
 
 def _on_target(indicator: Indicator, points: Sequence[Point], by: By) -> str:

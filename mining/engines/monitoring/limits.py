@@ -14,7 +14,7 @@ from mining.engines import words
 from mining.engines.criteria.cases import EventTable
 from mining.engines.criteria.waits import NEVER, next_events
 from mining.engines.logs.event_log import Event
-from mining.engines.monitoring.causes import Cause
+from mining.engines.monitoring.causes import OVERDUE, Cause
 from mining.engines.monitoring.stream import finish, is_date, latest_start
 from mining.engines.pathways.branches import Branches
 from mining.engines.pathways.model import TimeLimit
@@ -64,7 +64,7 @@ class Timer:
             text = f"{activity} is due {terms}, and has not been recorded"
             if any(event.activity == activity for event in upcoming):
                 text += ". An entry for it starts in the future, and does not count yet"
-        title, places = f"{activity} overdue", (self.place,)
+        title, places = activity + OVERDUE, (self.place,)
         return Cause("limit", title, text, self.anchor.start, self.deadline, places, outcome=outcome)
 
 
@@ -130,8 +130,7 @@ def _anchors(limit: TimeLimit, branches: Branches, events: Sequence[Event]) -> l
 
     anchors = table(list(first_at), 0)
     earliest = anchors.start.copy()
-    # A step that came early counts, unless the pathway has one before the anchor as well.
-    if limit.activity not in branches.before(limit.after):
+    if branches.may_come_early(limit):
         earliest[0] = 0
     ends = next_events(anchors, table(steps, limit.activity != limit.after), earliest).tolist()
     given = [event.start for event in events if event.activity == limit.activity]

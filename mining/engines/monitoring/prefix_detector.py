@@ -23,12 +23,8 @@ from mining.engines.monitoring.prefixes import arrival_order, checkpoints, prefi
 from mining.engines.progress import Progress, silent
 
 ORDER = ("order", "extra", "lacking")  # The aspects that the network judges. The others are details.
-INDEPENDENT_ASPECTS = (
-    "number",
-    "result",
-    "resource",
-    "duration",
-)  # Each is a cause apart from the event's place.
+# Each of these is a cause apart from the event's place.
+INDEPENDENT_ASPECTS = ("number", "result", "resource", "duration")
 PREMATURE = "apart"  # That an event is alone in its instant. The others may be on their way.
 FOLDS = 3
 PREFIXES_PER_CASE = 18

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from mining.engines.logs.activities.grouping import is_one_of
 from mining.engines.logs.event_log import EventLog
 from mining.engines.pathways.grouping import Flags, Ints, changes
 from mining.engines.spans import spans
@@ -56,7 +57,7 @@ def likely_closing(log: EventLog) -> list[str]:
 
 def closes(log: EventLog, closing: Collection[str]) -> Flags:
     """Return whether each event is of a closing activity."""
-    return np.array([name in closing for name in log.activity.names], bool)[log.activity.codes]
+    return is_one_of(log.activity, closing)
 
 
 def while_open(log: EventLog, closing: Collection[str]) -> EventLog:

@@ -10,8 +10,9 @@ import polars as pl
 from numpy.typing import NDArray
 
 from careweb.errors import Refusal
-from mining.engines.criteria.cases import LogCases, is_among
+from mining.engines.criteria.cases import LogCases
 from mining.engines.logs.activities.counts import events_by_name
+from mining.engines.logs.activities.grouping import is_one_of
 from mining.engines.logs.activities.settings import ActivitySettings
 from mining.engines.logs.activities.stay_ends import propose_stay_ends
 from mining.engines.logs.event_log import NO_VALUE, EventLog, Precision
@@ -79,7 +80,7 @@ class EventLogInput(MiningInput):
         self._has_begun = self._has_ended = ~self._is_outcome  # By the case's cut, if it has one.
         kept = np.ones(log.case_count, np.bool_)
         if query.task == "case-crossover":
-            self._is_outcome = is_among(log.activity, groups.outcome_names(query, log))
+            self._is_outcome = is_one_of(log.activity, groups.outcome_names(query, log))
             origins, kept = self._count_from_outcome()
         elif query.task == "emerging":
             group = group or Group.meeting(groups.criteria_of(query, log), LogCases(log, log.timezone))

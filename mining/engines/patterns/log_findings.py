@@ -7,14 +7,14 @@ import polars as pl
 from numpy.typing import NDArray
 
 from mining.engines.patterns.event_log_input import EventLogInput
+from mining.engines.patterns.familywise import LEVEL
 from mining.engines.patterns.on_logs.contrasts import Contrasts
-from mining.engines.patterns.on_logs.habits import choose_habits
+from mining.engines.patterns.on_logs.frequent import choose_frequent
 from mining.engines.patterns.on_logs.matched_sets import MatchedSets
 from mining.engines.patterns.study import MiningResult
 from mining.engines.patterns.table import Columns, build_pattern_table, format_patterns, measures
 
 MAX_LEADING = 12
-LEVEL = 0.05
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,7 +55,7 @@ def log_findings(result: MiningResult) -> LogFindings:
     folded_under = np.full(len(order), -1)
     if query.task != "rare" and len(order):
         patterns = replace(result.patterns, members=None).take(order)
-        leading, folded_under = choose_habits(
+        leading, folded_under = choose_frequent(
             result.family, patterns, result.sequences, query.floor, LEVEL, MAX_LEADING
         )
     folded_under[leading] = -1

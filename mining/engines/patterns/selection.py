@@ -16,6 +16,7 @@ from mining.engines.criteria.events import EndsWith, EventFilter, StartsWith
 from mining.engines.criteria.logic import Combination, meeting_all
 from mining.engines.logs.event_log import TextColumn
 from mining.engines.patterns.claims import Claims, People, Periods, Records
+from mining.engines.patterns.codes import canonical
 from mining.engines.time_units import DAY
 
 DRUG, DIAGNOSIS = "Drug", "Diagnosis"
@@ -62,7 +63,7 @@ class ClaimsCases:
 
     def events(self, activities: Collection[str]) -> EventTable:
         claims, parts, first_code = self._claims, [], 0
-        asked = [_kind_and_code(name) for name in activities]
+        asked = [kind_and_code(name) for name in activities]
         for kind, records in ((DRUG, claims.deliveries), (DIAGNOSIS, claims.diagnoses)):
             is_covered = np.full(len(records.codes), not activities)
             if codes := {code for of, code in asked if of == kind}:
@@ -131,8 +132,8 @@ def restricted(claims: Claims, definition: Definition) -> Claims:
     )
 
 
-def _kind_and_code(name: str) -> tuple[str, str]:
+def kind_and_code(name: str) -> tuple[str, str]:
     kind, _, code = name.partition(_BEFORE_LABEL)[0].partition(" ")
     if kind not in (DRUG, DIAGNOSIS):
         raise Refusal(f"Choose from the list, or write a code as “{DRUG} N03A” or “{DIAGNOSIS} G40”.")
-    return kind, code
+    return kind, canonical(code)

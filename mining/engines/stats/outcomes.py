@@ -10,10 +10,10 @@ from numpy.typing import NDArray
 from scipy.special import bdtr
 
 from mining.engines.stats.accuracy import Estimate
+from mining.engines.stats.two_by_two import Z_95
 
 # With fewer, even the whole range is not a 95% interval for the median.
 MIN_GROUP_SIZE = 6
-_Z = 1.959964
 
 Values = NDArray[Any]  # Booleans, or numbers of which none is NaN.
 
@@ -58,8 +58,11 @@ def difference(a: Estimate, b: Estimate) -> Estimate:
 def share_of(having: int, size: int) -> Estimate:
     """Return a share with Wilson's interval."""
     share = having / size
-    centre, half = share + _Z**2 / (2 * size), _Z * sqrt(share * (1 - share) / size + (_Z / (2 * size)) ** 2)
-    scale = 1 + _Z**2 / size
+    centre, half = (
+        share + Z_95**2 / (2 * size),
+        Z_95 * sqrt(share * (1 - share) / size + (Z_95 / (2 * size)) ** 2),
+    )
+    scale = 1 + Z_95**2 / size
     return Estimate(share, max(0, (centre - half) / scale), min(1, (centre + half) / scale))
 
 

@@ -23,7 +23,6 @@ MAX_ENTERED = 8
 class Association(NamedTuple):
     log_p_alone: float
     log_p: float  # Given the other factors that entered, and not corrected for their number.
-    has_entered: bool
     adjusted: Floats | None  # If it entered: each level's share of yes, were the others as in all rows.
 
 
@@ -109,7 +108,7 @@ def associations(
         others = [other for other in entered if other != it]
         adjusted = model(entered).standardised(sorted(entered).index(it)) if it in entered else None
         own = log_p(it, others, confirmed=True) if it in entered else left[it]
-        found.append(Association(alone[it], own, it in entered, adjusted))
+        found.append(Association(alone[it], own, adjusted))
     return found
 
 

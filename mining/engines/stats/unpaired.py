@@ -5,8 +5,7 @@ from numpy.typing import NDArray
 from scipy import special
 
 from mining.engines.stats.paired import OddsRatio
-
-_Z = 1.959963984540054
+from mining.engines.stats.two_by_two import Z_95
 
 
 def unpaired_evidence(
@@ -18,7 +17,7 @@ def unpaired_evidence(
     """
     cells = np.array([in_group, group - in_group, in_rest, rest - in_rest], np.float64)
     a, b, c, d = eased = cells + 0.5 * (cells == 0).any(axis=0)
-    centre, margin = np.log(a * d / (b * c)), _Z * np.sqrt((1 / eased).sum(axis=0))
+    centre, margin = np.log(a * d / (b * c)), Z_95 * np.sqrt((1 / eased).sum(axis=0))
     with np.errstate(divide="ignore", invalid="ignore"):
         ratio = cells[0] * cells[3] / (cells[1] * cells[2])
     low = np.where(ratio == 0, 0, np.exp(centre - margin))

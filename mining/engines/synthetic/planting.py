@@ -149,6 +149,7 @@ class _Editor:
             end=end[order],
             result=TextColumn(result[order], texts.names),
             resource=TextColumn(resource[order], log.resource.names),
+            event_attributes={name: it.take(source[order]) for name, it in log.event_attributes.items()},
             precision=None if log.precision is None else log.precision[source[order]],
         )
         plants = [

@@ -9,8 +9,7 @@ from careweb.accounts.access import member_view
 from careweb.accounts.models import Member
 from careweb.accounts.roles import Permission
 from mining.cases.services import attrition
-from mining.datasets.lookups import dataset_or_404
-from mining.models.datasets import Dataset
+from mining.datasets.lookups import log_or_404
 from mining.models.studies import Run
 from mining.studies.hooks import dataset_context
 from mining.studies.lookups import results_or_404, run_even_if_hidden, run_or_404
@@ -36,13 +35,17 @@ def choose(request: HttpRequest, member: Member) -> HttpResponse:
 def run_page(request: HttpRequest, member: Member, run: int) -> HttpResponse:
     found = run_or_404(member, run)
     return (
-        redirect(found) if found.job.is_done else render(request, "studies/run.html", _frozen(member, found))
+        redirect(found)
+        if found.job.is_done
+        else render(request, "studies/run.html", _run_context(member, found))
     )
 
 
 @member_view(Permission.SEE_RESULTS)
 def run_details(request: HttpRequest, member: Member, run: int) -> HttpResponse:
-    return render(request, "studies/details.html", _frozen(member, results_or_404(member, run, *STUDY_KINDS)))
+    return render(
+        request, "studies/details.html", _run_context(member, results_or_404(member, run, *STUDY_KINDS))
+    )
 
 
 @member_view(Permission.RUN_STUDIES)
@@ -69,7 +72,7 @@ def delete(request: HttpRequest, member: Member, run: int) -> HttpResponse:
     return redirect(STUDY_KINDS[study.kind].menu_item.route, member.hospital_id)
 
 
-def _frozen(member: Member, run: Run) -> dict[str, object]:
+def _run_context(member: Member, run: Run) -> dict[str, object]:
     runs = studies.runs_of(member).filter(study=run.study).defer("summary", "version__summary")
     return {
         "run": run,
@@ -82,7 +85,7 @@ def _frozen(member: Member, run: Run) -> dict[str, object]:
 @member_view(Permission.RUN_STUDIES)
 @require_POST
 def start_standard(request: HttpRequest, member: Member, dataset: int) -> HttpResponse:
-    log = dataset_or_404(member, dataset, Dataset.Kind.LOG)
+    log = log_or_404(member, dataset)
     studies.start_standard_studies(actor=member, dataset=log)
     return redirect(log)
 
@@ -90,5 +93,5 @@ def start_standard(request: HttpRequest, member: Member, dataset: int) -> HttpRe
 @member_view(Permission.SEE_RESULTS)
 def of_log(request: HttpRequest, member: Member, dataset: int) -> HttpResponse:
     """Show the overview's list of studies, which asks again while one is running."""
-    log = dataset_or_404(member, dataset, Dataset.Kind.LOG)
+    log = log_or_404(member, dataset)
     return render(request, "studies/of_log.html", {"dataset": log} | dataset_context(member, log))

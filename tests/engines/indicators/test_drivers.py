@@ -12,12 +12,12 @@ from mining.engines.criteria.base import Visibility
 from mining.engines.criteria.cases import LogCases
 from mining.engines.indicators.definition import Indicator
 from mining.engines.indicators.drivers import delays, drivers_among, find_drivers
-from mining.engines.indicators.factors import Known
+from mining.engines.indicators.factors import Known, factors_at
 from mining.engines.indicators.funnel import funnel
-from mining.engines.logs.event_log import TextColumn
+from mining.engines.logs.event_log import Event, EventLog, Precision, TextColumn
 from mining.engines.stats.stepwise import associations
 from mining.engines.synthetic.emergency import emergency_log
-from mining.engines.time_units import HOUR
+from mining.engines.time_units import DAY, HOUR
 
 PAIR = {"after": {"activities": ["Triage"]}, "then": {"activities": ["Antibiotics"]}}
 IN_AN_HOUR = Indicator.checked({"measure": {"kind": "in_time", "within": 1} | PAIR})
@@ -117,3 +117,17 @@ def test_nothing_from_after_the_clock_started_is_a_driver():
 def test_a_reader_gets_no_factor_that_is_hidden_from_them():
     found = drivers_of(emergency_log(300, 5), attributes=["sex"], dates=False)
     assert {it.name for it in found.factors} == {"workload", "resource", "sex", "Lactate"}
+
+
+def test_hours_are_the_hospitals_even_if_the_log_has_dates_in_another_zone():
+    monday, date = 19_723 * DAY, Precision.DATE_START.value
+    traces = {
+        "timed": [Event("Triage", monday + 2 * HOUR)],
+        "dated": [Event("Triage", monday, precision=date)],
+        "ends on a date": [Event("Triage", monday, monday + DAY, precision=Precision.DATE_END.value)],
+    }
+    cases, clock = LogCases(EventLog.of(traces, "UTC"), "America/New_York"), np.array([0, 0, DAY])
+    found = factors_at(cases, np.arange(3), clock, IN_AN_HOUR.measure.after, Known([], []))
+    labels = {it.name: [it.labels[level] for level in it.level] for it in found}
+    assert labels["hour"] == ["20:00 to 24:00", "Not recorded", "Not recorded"]
+    assert labels["weekday"] == ["Sunday", "Monday", "Tuesday"]

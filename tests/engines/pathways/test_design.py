@@ -1,5 +1,6 @@
 """Soundness, edits, adopted exceptions and the comparison of versions."""
 
+from dataclasses import replace
 from random import Random
 
 import numpy as np
@@ -14,7 +15,7 @@ from mining.engines.pathways.editor import editing
 from mining.engines.pathways.editor.adoption import adopted, amendment_for
 from mining.engines.pathways.editor.guard_text import read_guard
 from mining.engines.pathways.editor.versions import difference
-from mining.engines.pathways.model import END, TimeLimit
+from mining.engines.pathways.model import END, Background, TimeLimit
 from mining.engines.pathways.simulation import simulate
 from mining.engines.pathways.soundness import check_soundness
 from mining.engines.time_units import HOUR
@@ -218,3 +219,8 @@ def test_a_drawn_pathway_is_simulated_with_the_waits_that_are_set():
     log = simulate(editing.set_times(pathway_of("start > a; a > b; b > c; c > end"), 3, 48 * HOUR, 0), 200)
     waits = np.median(np.diff(log.start.reshape(-1, 3)), axis=0) / HOUR
     assert waits == pytest.approx([48, 0.5], rel=0.15)
+
+
+def test_the_bounds_of_background_care_follow_a_renamed_step():
+    pathway = replace(BASE, background=(Background(("pulse",), ("a",), ("d",)),))
+    assert editing.rename_step(pathway, D, "n").background == (Background(("pulse",), ("a",), ("n",)),)

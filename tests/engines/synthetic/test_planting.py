@@ -1,4 +1,5 @@
 from collections import Counter
+from dataclasses import replace
 
 import pytest
 
@@ -33,3 +34,9 @@ def test_the_spot_is_where_the_case_differs(kind):
 def test_kinds_that_cannot_apply_are_left_out():
     log = EventLog.of({str(case): [Event("Visit", 0)] for case in range(10)})
     assert {each.kind for each in plant(log, 1.0).plants} == {"repeat"}
+
+
+def test_event_attributes_stay_with_their_events():
+    log = surgical_log(20, 1)
+    planted = plant(replace(log, event_attributes={"copy": log.activity}), 1, 1).log
+    assert planted.event_attributes["copy"].codes.tolist() == planted.activity.codes.tolist()

@@ -8,6 +8,7 @@ from django.core.exceptions import PermissionDenied
 
 from careweb.errors import Refusal
 from mining.cases.services import attrition, claims, saved
+from mining.cases.views.cohorts import count_context
 from mining.datasets.services import datasets, restoring
 from mining.datasets.services.logs.positions import traces_at
 from mining.datasets.services.logs.storage import load_log, moment
@@ -385,3 +386,10 @@ def test_the_short_forms_keep_their_words_and_the_order_of_their_steps():
         "Has “A”, then “B”",
         "“B” more than 1 h and at most 2 h after “A”",
     ]
+
+
+def test_a_typed_code_is_not_called_unknown(ward):
+    definition = Definition(has_any=["Diagnosis g40.3", "Diagnosis Z99"])
+    context = count_context(ward.researcher, add_claims(ward), definition)
+    assert context["unknown"] == ["Diagnosis Z99"]
+    assert context["attrition"].size

@@ -6,8 +6,9 @@ from functools import cache
 import numpy as np
 from numpy.typing import NDArray
 
-from mining.engines.criteria.cases import LogCases, is_among
+from mining.engines.criteria.cases import LogCases
 from mining.engines.criteria.waits import NEVER, measure_waits
+from mining.engines.logs.activities.grouping import is_one_of
 from mining.engines.logs.elapsed_times import Times
 from mining.engines.logs.event_log import EventLog
 from mining.engines.pathways.branches import Branches
@@ -50,7 +51,7 @@ def delays(
     For a case `in_care`, a step whose deadline is after `log_end` may yet come.
     """
     branches, cases = Branches(Machine(pathway)), LogCases(log, "UTC")
-    anchors, steps = (np.flatnonzero(is_among(log.activity, [it])) for it in (limit.after, limit.activity))
+    anchors, steps = (np.flatnonzero(is_one_of(log.activity, [it])) for it in (limit.after, limit.activity))
     origins, given = cases.events([limit.after]), cases.events([limit.activity])
     first_step = np.full(log.case_count, log.event_count)
     np.minimum.at(first_step, given.case, steps)
@@ -86,7 +87,7 @@ def delays(
 
 
 def _ruled_out(branches: Branches, log: EventLog, limit: TimeLimit, anchors: Ints, is_first: Flags) -> Flags:
-    tests, decides = np.flatnonzero(is_among(log.activity, list(branches.tests))), cache(branches.decides)
+    tests, decides = np.flatnonzero(is_one_of(log.activity, list(branches.tests))), cache(branches.decides)
     cases, rules_out = log.case_of_event[anchors], cache(branches.rules_out)
     begins, ends = (np.searchsorted(tests, log.offsets[cases + side]).tolist() for side in (0, 1))
     found = []

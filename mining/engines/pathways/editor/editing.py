@@ -16,6 +16,7 @@ from mining.engines.pathways.model import (
     Transition,
     TransitionSource,
 )
+from mining.engines.pathways.names import renamed
 from mining.engines.pathways.soundness import limit_fault
 
 
@@ -145,15 +146,10 @@ def remove_step(pathway: Pathway, node: int) -> Pathway:
 
 
 def rename_step(pathway: Pathway, node: int, activity: str) -> Pathway:
-    """Rename a step. Time limits follow the name, unless another step keeps the old one."""
+    """Rename a step. Time limits and background care follow the name, unless another step keeps it."""
     old = pathway.name(node)
-    renamed = _with_activity(pathway, node, replace(pathway.nodes[node], activity=activity))
-    new = {} if old in renamed.activities else {old: activity}
-    limits = (
-        replace(x, after=new.get(x.after, x.after), activity=new.get(x.activity, x.activity))
-        for x in pathway.limits
-    )
-    return replace(renamed, limits=tuple(limits))
+    pathway = _with_activity(pathway, node, replace(pathway.nodes[node], activity=activity))
+    return pathway if old in pathway.activities else renamed(pathway, {old: activity})
 
 
 def add_transition(pathway: Pathway, sources: list[int], targets: list[int], guard: Guard | None) -> Pathway:

@@ -6,8 +6,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from mining.engines.criteria.cases import Integers, Mask, is_among
+from mining.engines.criteria.cases import Integers, Mask
 from mining.engines.logs.activities.counts import first_events
+from mining.engines.logs.activities.grouping import is_one_of
 from mining.engines.logs.calendar_days import days_of
 from mining.engines.logs.event_log import EventLog
 from mining.engines.time_units import DAY, SECOND
@@ -55,7 +56,7 @@ def cut_alike(
     history = before(time) & members[case]
     group, rest = np.bincount(case, history) > 0, ~members
     last = np.maximum.reduceat(clock, firsts)
-    ends = first_events(log, is_among(log.activity, stay_ends))
+    ends = first_events(log, is_one_of(log.activity, stay_ends))
     stay, ending = last.copy(), np.full(log.case_count, -1)
     stay[case[ends]], ending[case[ends]] = clock[ends], log.activity.codes[ends]
     after = group & (np.bincount(case[ends], history[ends], log.case_count) > 0)

@@ -5,9 +5,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import sparse, special
+from scipy import sparse
 
 from mining.engines.patterns.sequences import CASE, Integers, PatternSet
+from mining.engines.stats.two_by_two import Z_95
 
 Floats = NDArray[np.float64]
 _MEMBERS_AT_ONCE = 1 << 20
@@ -72,9 +73,9 @@ class MatchedSets:
         expected, variance, r, s, pr, ps_qr, qs = np.hstack([np.empty((7, 0)), *self._sums(patterns)])
         with np.errstate(divide="ignore", invalid="ignore"):
             ratio = r / s
-            margin = np.exp(special.ndtri(0.975) * np.sqrt((pr / r**2 + ps_qr / (r * s) + qs / s**2) / 2))
+            margin = np.exp(Z_95 * np.sqrt((pr / r**2 + ps_qr / (r * s) + qs / s**2) / 2))
             # With an empty cell there is no such interval, and the score test's limit stands in.
-            peto = (patterns.case - expected) / variance, special.ndtri(0.975) / np.sqrt(variance)
+            peto = (patterns.case - expected) / variance, Z_95 / np.sqrt(variance)
             low = np.where(
                 s > 0, np.where(r > 0, ratio / margin, 0), np.exp(np.minimum(peto[0] - peto[1], 99))
             )

@@ -17,7 +17,7 @@ _SAMPLED_EVENTS = 200_000
 _MAX_COMPARED_ITEMS = 1_000
 
 
-def choose_habits(
+def choose_frequent(
     family: PatternSet, patterns: PatternSet, sequences: Sequences, floor: int, level: float, most: int
 ) -> tuple[list[int], NDArray[np.int64]]:
     """Return the chosen rows, and for each pattern the chosen one that has most of its steps, or -1."""
