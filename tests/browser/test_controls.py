@@ -78,14 +78,14 @@ def test_criteria_are_still_there_after_back(page, demo_site):
     expect(chips).to_have_text(["Echocardiogram"])
     expect(page.locator(".facts")).to_have_text(groups)
 
-    open_study(page, "Unusual care in heart failure")
+    open_study(page, "Unusual care on the surgical ward")
     follow(page, "Outcomes")
     page.get_by_label("Outcome", exact=True).select_option("criteria")
-    add_event(page, "echo")
+    add_event(page, "physio")
     press(page, "Compare")
     page.wait_for_function("() => history.state")
     leave_and_return(page)
-    expect(page.get_by_text("Has “Echocardiogram”")).to_be_visible()
+    expect(page.get_by_text("Has “Physiotherapy”")).to_be_visible()
     charts_drawn(page)
 
     follow(page, "Home")
