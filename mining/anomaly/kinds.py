@@ -29,6 +29,7 @@ class AnomalyKind(RefittableKind[AnomalyParameters]):
     menu_item = menu.UNUSUAL_CARE
     is_standard = judges_results = can_be_refreshed = True
     min_cases = MIN_CASES
+    api_defaults = {"share": DEFAULT_SHARE}  # As for the command. A script may count on some flags.
     parameters = AnomalyParameters
     results = AnomalyResults
     text_columns = ("result", "resource")

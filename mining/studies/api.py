@@ -29,6 +29,7 @@ class KindOut(s.Serializer):
     question = s.CharField()
     dataset_kind = s.CharField()
     parameters = s.DictField(source="parameters.model_json_schema", help_text="Their JSON Schema.")
+    defaults = s.DictField(source="api_defaults", help_text="Defaults that replace the schema's.")
 
 
 class StudyOut(s.Serializer):
@@ -125,7 +126,7 @@ class Studies(Resource):
         """Gives its first run. Ask for that until its state is done, failed or cancelled."""
         kind = STUDY_KINDS[body["kind"]]
         dataset = dataset_or_404(member, body["dataset"], kind.dataset_kind)
-        parameters = kind.parameters_for(dataset, body.get("parameters", {}))
+        parameters = kind.parameters_for(dataset, {**kind.api_defaults, **body.get("parameters", {})})
         return studies.start_study(
             actor=member,
             dataset=dataset,

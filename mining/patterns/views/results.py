@@ -44,6 +44,7 @@ _SIDES = {
 def _page(request: HttpRequest, name: str, results: PatternResults, **context: object) -> HttpResponse:
     shared = {"run": results.run, "summary": results.summary, "design": results.design, "noun": results.noun}
     shared |= {"query": results.query, "has_controls": results.has_controls, "comparison": results.comparison}
+    shared |= {"has_sequences": (results.lengths > 1).any()}
     return render(request, f"patterns/{name}.html", shared | context)
 
 

@@ -59,6 +59,7 @@ class StudyKind(ABC, Generic[ParametersT]):
     text_columns: Sequence[str] = ()
     # The parameters that would give away a count that its report rounds or hides.
     hidden_in_report: Sequence[str] = ()
+    api_defaults: Mapping[str, object] = {}  # Where a program gets another default than the form offers.
 
     form = "mining.studies.forms.StudyForm"  # This one has a field for each parameter.
     form_template = "studies/form.html"

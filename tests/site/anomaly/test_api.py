@@ -1,5 +1,6 @@
 import pytest
 
+from mining.engines.synthetic.surgery import surgical_log
 from mining.engines.time_units import DAY
 from tests.site.api.client import Api
 from tests.site.ward import run_jobs
@@ -26,3 +27,14 @@ def test_scores_take_every_filter_that_cases_do(ward, on_cohort):
     for flagged in ("true", "false"):
         page = api("get", "scores", run, flagged=flagged)
         assert [row["flagged"] for row in page["results"]] == [flagged == "true"] * page["count"]
+
+
+def test_a_study_flags_a_twentieth_unless_it_asks_for_strong_deviations(ward):
+    api, log = Api(ward.researcher), ward.add_log(surgical_log(100, 2))
+    flagged = []
+    for given in ({}, {"share": None}):
+        body = {"dataset": log.pk, "kind": "anomaly", "parameters": given | {"compare": "never"}}
+        run = api("post", "studies", body=body)["id"]
+        run_jobs()
+        flagged.append(api("get", "scores", run, flagged=True)["count"])
+    assert flagged == [5, 0]
