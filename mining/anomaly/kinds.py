@@ -77,7 +77,8 @@ class AnomalyKind(RefittableKind[AnomalyParameters]):
     def parameters_to_repeat(self, run: Run) -> dict[str, Any]:
         """Rank by priority after a run from before there was one, for which nobody chose the score."""
         had_no_choice = run.summary and not AnomalyResults(run).has_priority
-        return self.parameters_in_force(run) | ({"rank_by": "priority"} if had_no_choice else {})
+        kept = {"share": run.parameters.get("share")}  # Also where another threshold overrules it.
+        return kept | self.parameters_in_force(run) | ({"rank_by": "priority"} if had_no_choice else {})
 
     def revise(self, parameters: Mapping[str, Any], changes: Mapping[str, Any]) -> AnomalyParameters:
         """Let a newly given threshold take the place of an older one that would overrule it."""

@@ -7,7 +7,7 @@ from django.urls import reverse
 from playwright.sync_api import expect, sync_playwright
 
 from careweb.accounts.links import hash_secret
-from tests.local.sites import Site, required_program
+from tests.local.sites import FEW_WORKERS, Site, required_program
 
 # The headless shell is the same engine without the windows, and needs half the processor time.
 BROWSERS = [
@@ -39,7 +39,7 @@ def chromium():
 @pytest.fixture(scope="package")
 def demo_site(chromium, tmp_path_factory):
     """One `up --demo` for all tests, which therefore must not undo what others rely on."""
-    with Site(tmp_path_factory.mktemp("demo"), "--demo") as running:
+    with Site(tmp_path_factory.mktemp("demo"), "--demo", program=FEW_WORKERS) as running:
         yield running
 
 

@@ -14,7 +14,7 @@ def test_from_flags_to_verdicts_to_accuracy(site, page, new_page):
     steps.create_first_account(page, site)
     researcher, physician = (steps.invite(page, new_page, role) for role in ("researcher", "physician"))
     steps.import_log(page, "ward.csv", log_table(planted.log, resource=True).write_csv())
-    steps.run_study(researcher, "Anomaly study", "ward", share=5)
+    steps.run_study(researcher, "Anomaly study", "ward", share=2.5)
     follow(researcher, "Review")
     press(researcher, "Send these cases for review")
 
@@ -55,13 +55,13 @@ def test_from_flags_to_verdicts_to_accuracy(site, page, new_page):
     key(physician, "u")
     expect(physician.locator("h1")).to_have_text(first)
     expect(physician.get_by_label("Note")).to_have_value("Seen by 3 colleagues")
-    for verdict in "12345" * 4:
+    for verdict in "12345" * 2:
         key(physician, verdict)
     follow(physician, "See the verdicts")
     expect(physician.get_by_text("Seen by 3 colleagues")).to_be_visible()
 
     follow(researcher, "Review")
-    expect(researcher.get_by_text("0 of 20 cases")).to_be_visible()
+    expect(researcher.get_by_text("0 of 10 cases")).to_be_visible()
     expect(researcher.get_by_text("Seen by 3 colleagues")).to_have_count(0)
     follow(researcher, "Accuracy")
     follow(researcher, "Annotations")

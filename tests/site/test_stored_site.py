@@ -11,6 +11,7 @@ from zipfile import ZipFile
 import pytest
 from django.conf import settings
 from django.core.management import call_command
+from django.db import transaction
 from django.urls import is_valid_path
 
 from careweb import __version__
@@ -84,7 +85,8 @@ def check_figures_are_recounted():
 @pytest.mark.skipif(not os.environ.get("CAREWEB_STORE_SITE"), reason="Only to store this version's site")
 @pytest.mark.django_db(transaction=True)
 def test_store_this_versions_site(ward):
-    addresses = fill(ward).values()
+    with transaction.atomic():
+        addresses = fill(ward).values()
     # A fitted detector's weights do not compress, so one run keeps its own.
     fitted = ResultArrays.objects.filter(name="model")
     fitted.exclude(pk=fitted.earliest("pk").pk).delete()

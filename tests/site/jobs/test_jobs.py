@@ -247,10 +247,10 @@ def test_the_features_declare_every_kind_of_job_and_their_periodic_tasks():
     assert [task.__name__ for task in jobs.periodic_tasks()] == [
         "sweep",
         "drop_abandoned",
-        "retry_failed",
         "start_due",
         "tick",
         "refresh_when_due",
+        "retry_failed",
         "feed",
     ]
     assert len({jobs.work_of(kind) for kind in Job.Kind}) == len(Job.Kind)
