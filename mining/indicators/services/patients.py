@@ -13,8 +13,9 @@ from careweb.accounts.roles import Permission
 from careweb.errors import Refusal
 from mining.cases.services import cases
 from mining.datasets.services.logs.storage import moment
+from mining.engines import words
 from mining.engines.criteria.cases import Integers
-from mining.engines.indicators.measures import Status, unit_of
+from mining.engines.indicators.measures import Status, in_words, unit_of
 from mining.engines.indicators.periods import date_of, first_days, period_code
 from mining.engines.indicators.statuses import statuses_in_words
 from mining.engines.parameters import InvalidParameter
@@ -84,13 +85,23 @@ class Listing:
             self._patient(row, case) for row, key in zip(rows, keys, strict=True) if (case := found.get(key))
         ]
 
-    def unreviewed(self) -> list[int]:
-        """Return the keys of the log's cases among them that have no verdict, and are assigned to nobody."""
+    def unreviewed(self, count: int) -> dict[int, str]:
+        """Map the keys of the log's first cases with no verdict and no reviewer to how each stands."""
         log, keys = self.indicator.dataset, self._patients.keys[self.rows]
         reviewed = Verdict.objects.filter(case__dataset=log, undone_at=None).values_list("case", flat=True)
         assigned = Assignment.objects.filter(case__dataset=log, until=None).values_list("case", flat=True)
         is_logged = self.rows < self._patients.cases.count
-        return list(keys[is_logged & ~np.isin(keys, [*reviewed, *assigned])].tolist())
+        rows = self.rows[is_logged & ~np.isin(keys, [*reviewed, *assigned])][:count]
+        return {int(self._patients.keys[row]): self._standing(row) for row in rows.tolist()}
+
+    def _standing(self, row: int) -> str:
+        """Give the patient's own time or value if they have one, or else their status."""
+        measured, scale = self._found.measured, self.definition.measure.scale
+        if measured.status[row] == Status.LATE and measured.times is not None:
+            return f"The wait was {words.duration(measured.times[row])}"
+        if scale != "share":
+            return f"For this patient it was {in_words(measured.value[row], scale)}"
+        return next(it.title for it in self.statuses if it.status == measured.status[row])
 
     def as_csv(self) -> bytes:
         rows, measure = self[:], self.definition.measure
@@ -150,9 +161,10 @@ def send_misses(
     physicians = [reviewer] if reviewer else list(actor.hospital.members_who_can(Permission.REVIEW))
     if not physicians:
         raise Refusal("The hospital has no physician to review them. An admin can invite one.")
-    keys = Listing(actor, indicator, period, "misses").unreviewed()[:count]
-    chosen = list(Case.objects.filter(pk__in=keys).order_by("pk"))
+    misses = Listing(actor, indicator, period, "misses").unreviewed(count)
+    chosen = list(Case.objects.filter(pk__in=misses).order_by("pk"))
     for place, physician in enumerate(physicians[: len(chosen)]):
-        reason = f"A miss of the indicator “{indicator}”"
-        queue.assign(actor=actor, cases=chosen[place :: len(physicians)], reviewer=physician, reason=reason)
+        theirs = chosen[place :: len(physicians)]
+        reasons = [f"A miss of the indicator “{indicator}”. {misses[case.pk]}" for case in theirs]
+        queue.assign(actor=actor, cases=theirs, reviewer=physician, reasons=reasons)
     return len(chosen)

@@ -347,19 +347,19 @@ def take_next(*, actor: Member, run: Run, after: int = 0, skipped: Sequence[int]
 
 
 @transaction.atomic
-def assign(*, actor: Member, cases: list[Case], reviewer: Member | None, reason: str = "") -> None:
-    """Assign the cases. With no reviewer, they go back to everyone's queue."""
+def assign(*, actor: Member, cases: list[Case], reviewer: Member | None, reasons: Sequence[str] = ()) -> None:
+    """Assign the cases, with a reason for each or for none. With no reviewer, they go back to the queue."""
     actor.require(Permission.ASSIGN_REVIEWS)
     if reviewer:
         keep_places(actor, cases)
         Assignment.objects.bulk_create(
             [
                 Assignment(case=case, reviewer=reviewer, assigned_at=timezone.now(), reason=reason)
-                for case in cases
+                for case, reason in zip(cases, reasons or [""] * len(cases), strict=True)
             ],
             update_conflicts=True,  # Even if the queue is handing the case out at this moment.
             unique_fields=["case"],
-            update_fields=["reviewer", "until", "assigned_at", *["reason"] * bool(reason)],
+            update_fields=["reviewer", "until", "assigned_at", *["reason"] * bool(reasons)],
         )
     else:
         Assignment.objects.filter(case__in=cases).delete()

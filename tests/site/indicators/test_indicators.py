@@ -103,6 +103,10 @@ def test_the_page_the_list_the_export_and_the_api_agree_with_raw_events(ward, ma
     sent = [api("post", "indicator_review", pk, body={"period": "2021-05"})["sent"] for _ in range(2)]
     assert sent == [len(misses), 0]
     assert {it.identifier for it in assigned.waiting(ward.physician)} == misses
+    for case in assigned.waiting(ward.physician):
+        _, status, wait = rows[case.identifier]
+        others = {"never": "Never had it", "early": "Only before the clock started"}
+        assert case.assignment.reason.endswith(others.get(status) or f"The wait was {words.duration(wait)}")
     assert "A miss of the indicator" in client.get(ward.url("review:assigned"), follow=True).text
 
 
