@@ -1,5 +1,7 @@
 """The pathway study and the conformance study."""
 
+from collections import Counter
+
 from django.urls import reverse
 
 from mining.engines.words import counted
@@ -19,7 +21,11 @@ def _finding(run: Run, case: Case, pathway: str, deviations: list[str], optimal:
     places = ("" if optimal else "up to ") + counted(len(deviations), "place")
     text = f"Departs from {pathway} in {places}." if deviations else f"Follows {pathway}."
     url = reverse("map:case", args=[run.job.hospital_id, run.pk, case.pseudonym])
-    return CaseFinding(run, text, url, list(dict.fromkeys(deviations))[:MAX_NAMED])
+    named = Counter(deviations).most_common(MAX_NAMED)
+    points = [name + f" ({times} times)" * (times > 1) for name, times in named]
+    if more := len(deviations) - sum(times for _, times in named):
+        points.append(f"And {more:,} more")
+    return CaseFinding(run, text, url, points)
 
 
 class PathwayKind(StudyKind[discovery.PathwayStudy]):
