@@ -75,7 +75,7 @@ def explained_timeline(
     ]
     return replace(
         chart,
-        caption=". ".join(filter(None, captions)),
+        caption=" ".join(f"{it}." for it in captions if it),
         traces=[bands, waits, *chart.traces, marks, gaps],
         layout={**chart.layout, "barmode": "overlay", "yaxis": name_axis(rows) | {"zeroline": False}},
         height=chart.height + 20 * (len(rows) - len(kept)),

@@ -15,7 +15,7 @@ _TITLES = {
     Status.REPEAT_MISSED: "Missed it when the clock started again",
     Status.NOT_YET_DUE: "Not yet due when the data end",
     Status.UNKNOWN: "Cannot be told from dates alone",
-    Status.PLACEHOLDER: "Has a placeholder date",
+    Status.PLACEHOLDER: "Has a date far from all others",
     Status.EXCLUDED: "Met an exclusion",
 }
 

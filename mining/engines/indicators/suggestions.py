@@ -148,9 +148,7 @@ def _early_steps(cases: CaseColumns, names: Sequence[str]) -> list[Suggestion]:
         limits = np.array([it for it in LIMITS if it >= (DAY if in_days else HOUR if stay > DAY else 0)])
         limit = int(limits[np.abs(np.log(limits / wait)).argmin()])
         measure = time_limit([anchor.name], [step.name], limit, early="in_time", never="left_out")
-        reason = (
-            "Among patients who had both. The limit is near your usual wait, so adjust it to your standard."
-        )
+        reason = "Among patients who had both. The limit is only a guess, so adjust it to your standard."
         found.append(_suggestion("", measure, reason))
     return found[:MAX_STEPS]
 
