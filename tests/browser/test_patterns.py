@@ -1,3 +1,5 @@
+import re
+
 """From claims files to evidence, as an admin and then a researcher would go."""
 
 import zipfile
@@ -72,7 +74,7 @@ def test_a_case_crossover_study_from_files_to_timelines(site, page, new_page):
     expect(page.get_by_role("heading", name="In other windows")).to_be_visible()
     steps.charts_drawn(page)
     expect(page.locator(".rows tbody tr").first.locator(".dot.match")).to_have_count(2)
-    assert "S00" not in page.locator(".rows tbody").inner_text()
+    assert not re.search(r"S\d{6}", page.locator(".rows tbody").inner_text())
     steps.picture(page, "patterns-timelines")
     page.locator("a.case").first.click()
     expect(page.get_by_role("region", name="Patterns")).to_contain_text("Levetiracetam 500")

@@ -15,6 +15,7 @@ from careweb.accounts.models import Member
 from careweb.accounts.roles import Permission
 from careweb.audit import trail
 from mining.anomaly.results import AnomalyResults, RankedEvidence
+from mining.engines.anomaly.flagging import strongest
 from mining.engines.anomaly.labels import LESSONS
 from mining.engines.anomaly.priority.ranking import Evidence
 from mining.engines.anomaly.reasons import key_of
@@ -52,13 +53,21 @@ class Learning:
 
     def order(self) -> list[int]:
         """Return the ranks of the cases that have reasons, in the order of review."""
+        return (np.argsort(-self._priorities, kind="stable") + 1).tolist()
+
+    def strong(self) -> list[int]:
+        """Return the ranks whose deviation is strong, as the verdicts have weighted it."""
+        return (np.flatnonzero(strongest(self._priorities)) + 1).tolist()
+
+    @cached_property
+    def _priorities(self) -> NDArray[np.float64]:
         evidence, _, priority = self._stored
         # How far a kind gives way depends on the size of the whole log.
         others = self.run.version.case_count - len(priority)
         evidence = evidence._replace(floor=np.pad(evidence.floor, (0, others)))
         # As a change to the stored priority, which others keep when a patient is erased.
         change = evidence.priorities(self._by_kind) - evidence.priorities()
-        return (np.argsort(-(priority + change[: len(priority)]), kind="stable") + 1).tolist()
+        return priority + change[: len(priority)]
 
     def lessons(self) -> list[Lesson]:
         """Return the kinds of reason that have moved, from the most raised to the most lowered."""

@@ -261,7 +261,11 @@ class Queue:
 
     @cached_property
     def _by_ranking(self) -> list[int]:
-        """Return as many ranks as the run flags: those that people have dealt with, and the best others."""
+        """Return the ranks that the run and the verdicts choose.
+
+        A share or a number is a budget: it holds the cases that people have dealt with, and the best others.
+        A strong deviation is a finding, so verdicts on other patients only move it down.
+        """
         count = self.run.threshold.flagged
         dealt_with = self._reviewed.keys() | self._held.keys()
         kept = self.run.scores.filter(trace__case__in=BroughtIn.objects.filter(run=self.run).values("case"))
@@ -270,10 +274,13 @@ class Queue:
         if not (self.lessons or below):
             return list(range(1, count + 1))
         order = self._learning.order() if self.lessons else [*range(1, count + 1), *sorted(below)]
-        dealt_with |= self._harmless
-        staying = below | {rank for rank in dealt_with if rank <= count}
-        waiting = islice((rank for rank in order if rank not in dealt_with), max(count - len(staying), 0))
-        members = staying.union(waiting)
+        if AnomalyResults(self.run).flags_strong:
+            members = below.union(range(1, count + 1), self._learning.strong() if self.lessons else ())
+        else:
+            dealt_with |= self._harmless
+            staying = below | {rank for rank in dealt_with if rank <= count}
+            waiting = (rank for rank in order if rank not in dealt_with)
+            members = staying.union(islice(waiting, max(count - len(staying), 0)))
         return [rank for rank in order if rank in members]
 
     @cached_property

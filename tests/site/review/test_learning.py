@@ -74,6 +74,15 @@ def test_a_care_problem_brings_like_cases_in_and_the_switch_sets_that_aside(ward
     assert queued(run) == learnt
 
 
+def test_verdicts_on_others_move_a_strong_deviation_down_and_never_out(ward):
+    run = ward.study("anomaly", ward.add_log(emergency_log()), share=None, compare="never")
+    before, first = queued(run), run.scores.get(rank=1).trace.case
+    alike = like(first)[1] & set(before[1:])
+    verdicts.give(actor=ward.physician, case=first, kind="data_error")
+    assert alike and sorted(queued(run)) == sorted(before)
+    assert set(queued(run, "waiting")[-len(alike) :]) == alike
+
+
 def test_assigned_and_reviewed_cases_stay_and_the_number_to_review_does_too(ward, run):
     before = queued(run)
     first, cases = run.scores.get(rank=1).trace.case, run.study.dataset.cases
