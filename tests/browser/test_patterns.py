@@ -1,7 +1,6 @@
-import re
-
 """From claims files to evidence, as an admin and then a researcher would go."""
 
+import re
 import zipfile
 
 from playwright.sync_api import expect

@@ -75,7 +75,7 @@ def test_a_step_leads_to_its_times_and_patients_and_a_patient_to_their_route(war
     assert {trace.case.identifier for trace in traces} == having("Intensive care")
     assert [chart.title for chart in page.context["charts"]] == [
         "Time since the start",
-        "Wait since the step before",
+        "Wait before the step",
         "Duration",
     ]
     assert sum(page.context["charts"][1].table["times"]) == len(traces)

@@ -16,7 +16,7 @@ from mining.engines.progress import Progress, silent
 MEASURES = {
     "patients": "Patients",
     "elapsed": "Time since the start",
-    "wait": "Wait since the step before",
+    "wait": "Wait before the step",
     "duration": "Duration",
 }
 _CAPTIONS = {
