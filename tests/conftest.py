@@ -16,6 +16,7 @@ from careweb.local.folder import DataFolder
 # Messages sent by code under test go nowhere. A real site that a test starts has its own broker.
 os.environ["CELERY_BROKER_URL"] = "memory://"
 gc.set_threshold(200_000)  # As for the commands. The default scans the libraries again and again.
+WAITING = ("browser", "local")  # Folders whose tests often wait for a real site. Each takes one process.
 
 
 def pytest_xdist_auto_num_workers():
@@ -27,12 +28,13 @@ def pytest_xdist_auto_num_workers():
 def pytest_collection_modifyitems(items):
     """Under `--dist loadgroup`, keep in one process the tests that share sites and fixtures."""
     for item in items:
-        group = "browser" if item.path.parent.name == "browser" else item.nodeid.partition(".py")[0]
+        folder = item.path.parent.name
+        group = folder if folder in WAITING else item.nodeid.partition(".py")[0]
         item.add_marker(pytest.mark.xdist_group(group))
     yield
-    # The browser tests take longest, so they start first. pytest-django would put them after its own.
+    # The long groups start first, and others fill their waits. pytest-django would put them after its own.
     # The engines' are short and come last, so that the processes finish together.
-    items.sort(key=lambda item: (item.path.parent.name != "browser", "tests/engines/" in item.nodeid))
+    items.sort(key=lambda item: (item.path.parent.name not in WAITING, "tests/engines/" in item.nodeid))
 
 
 def pytest_collection_finish():
