@@ -54,13 +54,13 @@ class RecordSystem:
 
 
 @contextmanager
-def monitored(log: EventLog) -> Iterator[RecordSystem]:
+def monitored(log: EventLog, rank_by: str = "priority") -> Iterator[RecordSystem]:
     """Start a site with a monitor that has learnt from the log."""
     with deployed() as site:
         person = Visitor(site.url)
         person.create_first_account(site.start(["quick", "studies"]).split()[-1])
         dataset = person.import_log("Past cases", log_table(log).write_csv().encode())
-        person.results_of(run := person.start_study(dataset, compare="never"))
+        person.results_of(run := person.start_study(dataset, compare="never", rank_by=rank_by))
         yield RecordSystem(person, dataset, run)
 
 
@@ -95,7 +95,7 @@ def long_stay(samples: int) -> None:
 
 
 def measure(log: EventLog, sizes: Sequence[int], samples: int) -> None:
-    with monitored(log) as system:
+    with monitored(log, "score") as system:  # By score, a step that nobody has had is sure to alert.
         person, delays, odd_ones = system.person, [], count()
         for before, size in zip([0, *sizes], sizes, strict=False):
             events = [(case, event) for case in range(before, size) for event in _so_far(log, case)]
