@@ -1,7 +1,7 @@
 """Which factors go with a miss, and on which step the patients who missed lost their time."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from itertools import compress
 from typing import NamedTuple
@@ -18,6 +18,7 @@ from mining.engines.indicators.measures import BetweenEvents
 from mining.engines.pathways.timing.milestones import milestones
 from mining.engines.pathways.timing.waits import Wait, ranked_waits
 from mining.engines.stats.stepwise import ALPHA, associations
+from mining.engines.words import quoted
 
 MIN_EXPECTED = 5  # Misses, and others, in a level. Smaller levels are joined.
 MAX_LATER_STEPS = 40
@@ -61,9 +62,9 @@ class Drivers:
 
 
 class Delay(NamedTuple):
-    """The mean time spent waiting for one step, in microseconds. Each side adds up to its mean time."""
+    """The mean time of one part of the way, in microseconds. Each side adds up to its mean time."""
 
-    step: str | None  # None for the event that stops the clock.
+    part: str  # As it follows "was spent": "waiting for “Blood”".
     of_misses: float
     of_others: float
 
@@ -153,14 +154,24 @@ def delays(
     if not all(side.any() for side in sides):
         return []
     between = [it for it in steps if it not in measure.named_activities][:MAX_STEPS_ON_THE_WAY]
-    return delays_in(ranked_waits(milestones(cases, between), measured.clock, times.clip(0)), sides)
+    waits = ranked_waits(milestones(cases, between), measured.clock, times.clip(0))
+    last = f"waiting for {measure.then.activities_in_words()} after the last other step"
+    return _delays_by(lambda it: f"waiting for {quoted(it.end)}" if it.end else last, waits, sides)
 
 
-def delays_in(waits: Sequence[Wait], sides: Sequence[Mask]) -> list[Delay]:
-    """Add up waits by the step that ended them, for two `sides`: the misses, and the others."""
-    sums: list[Counter[str | None]] = [Counter(), Counter()]
+def delays_in_stays(waits: Sequence[Wait], sides: Sequence[Mask]) -> list[Delay]:
+    """Split stays by the step that each patient had last, since what comes next is mostly the way out."""
+    return _delays_by(
+        lambda it: f"after {quoted(it.origin)}" if it.origin else "before the first step", waits, sides
+    )
+
+
+def _delays_by(part_of: Callable[[Wait], str], waits: Sequence[Wait], sides: Sequence[Mask]) -> list[Delay]:
+    """Add up waits by their part, for two `sides`: the misses, and the others. A step's own time is apart."""
+    sums: list[Counter[str]] = [Counter(), Counter()]
     for wait in waits:
+        part = f"during {quoted(wait.end)}" if wait.end and wait.origin == wait.end else part_of(wait)
         for side, own in zip(sides, sums, strict=True):
-            own[wait.end] += int(wait.times[side[wait.cases]].sum() / side.sum())
-    found = [Delay(step, sums[0][step], sums[1][step]) for step in sums[0]]
+            own[part] += int(wait.times[side[wait.cases]].sum() / side.sum())
+    found = [Delay(part, sums[0][part], sums[1][part]) for part in sums[0]]
     return sorted(found, key=lambda it: it.of_others - it.of_misses)

@@ -8,7 +8,7 @@ import numpy as np
 
 from mining.datasets.services.logs.series import series_of
 from mining.engines import words
-from mining.engines.indicators.drivers import delays, delays_in
+from mining.engines.indicators.drivers import delays, delays_in_stays
 from mining.engines.indicators.measures import BetweenEvents, Stay
 from mining.indicators.services.drivers import Analysis
 from mining.pathways.services.timing import Timing
@@ -47,15 +47,14 @@ def delays_of(analysis: Analysis) -> Delays | None:
         found = delays(
             definition, evaluation, cases, [it for it in analysis.known.activities if it not in series]
         )
-        end = measure.then.activities_in_words()
     else:
         usual = [it for it in Timing.of_log(cases.version).steps if it in analysis.known.activities]
-        found, end = delays_in(Timing(cases.version, usual).waits, sides) if usual else [], "the stay’s end"
+        found = delays_in_stays(Timing(cases.version, usual).waits, sides) if usual else []
     if len(found) < 2 or (extra := sum(it.of_misses - it.of_others for it in found)) <= 0:
         return None
     steps = [
         Step(
-            end if it.step is None else words.quoted(it.step),
+            it.part,
             round(share, 2),
             *((None, None) if rule else (it.of_misses, it.of_others)),
         )
@@ -64,7 +63,5 @@ def delays_of(analysis: Analysis) -> Delays | None:
     ]
     longer = "" if rule else f"The misses took {words.duration(extra)} longer on average. "
     part = f"{steps[0].share:.0%}" if steps[0].share < 1 else "all"
-    sentence = (
-        f"{longer}Of the extra time that the misses took, {part} was spent waiting for {steps[0].title}."
-    )
+    sentence = f"{longer}Of the extra time that the misses took, {part} was spent {steps[0].title}."
     return Delays(sentence, steps)

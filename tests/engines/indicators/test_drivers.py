@@ -93,7 +93,8 @@ def test_rates_units_and_delays_are_those_of_the_events():
     columns = LogCases(log, "UTC")
     first, last = delays(IN_AN_HOUR, IN_AN_HOUR.evaluate(columns), columns, log.activity.names)
     late = [it for it in cases if "Antibiotics" in it and is_late(it)]
-    assert (first.step, last.step) == ("Seen by doctor", None)
+    assert first.part == "waiting for “Seen by doctor”"
+    assert last.part == "waiting for “Antibiotics” after the last other step"
     assert first.of_misses == pytest.approx(
         mean(it["Seen by doctor"].start - it["Triage"].start for it in late)
     )

@@ -103,7 +103,21 @@ def test_drivers_are_the_planted_ones_and_lead_to_their_patients(ward, indicator
         assert (unit["misses"], unit["patients"]) == misses_among(it for it in PATIENTS if it.team == name)
     step = found["delay"]["steps"][0]
     means = [60 * mean(it.blood for it in PATIENTS if it.is_late == side) for side in (True, False)]
-    assert (step["title"], [step["of_misses"], step["of_others"]]) == ("“Blood”", pytest.approx(means))
+    assert step["title"] == "waiting for “Blood”"
+    assert [step["of_misses"], step["of_others"]] == pytest.approx(means)
+
+
+def test_a_long_stay_is_put_down_to_where_it_was_spent_and_not_to_its_end(ward):
+    def events(is_long):
+        hours = [("Triage", 0, 0), ("Surgery", 1, 2 + 6 * is_long), ("Ward", 9, 9)]
+        hours.append(("Release", 20 + 24 * is_long, 20 + 24 * is_long))
+        return [Event(step, *(PATIENTS[0].start + 60 * it * MINUTE for it in at)) for step, *at in hours]
+
+    log = ward.add_log(EventLog.of({str(case): events(case < 10) for case in range(40)}))
+    found = Api(ward.physician)("get", "indicator_drivers", add_indicator(ward, log, "Stay", kind="stay").pk)
+    parts = {it["title"]: (it["of_misses"] - it["of_others"]) / 3600 for it in found["delay"]["steps"]}
+    assert parts == {"after “Ward”": 24, "during “Surgery”": 6, "after “Surgery”": -6}
+    assert found["delay"]["sentence"].endswith("all was spent after “Ward”.")
 
 
 def test_researchers_get_shared_attributes_and_no_exact_count(ward, indicator):
