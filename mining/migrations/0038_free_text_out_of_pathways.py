@@ -1,10 +1,18 @@
 """Takes the free text that came from runs out of the hospitals' pathways, which every role sees."""
 
+import re
 from collections import Counter
 
 from django.db import migrations
 
-from mining.engines.logs.free_text import HIDDEN, MAX_CODE_LENGTH, MIN_CASES_OF_A_CODE, holds_date, is_free_text
+from mining.engines.logs.free_text import (
+    HAS_RECORD_NUMBERS,
+    HIDDEN,
+    MAX_CODE_LENGTH,
+    MIN_CASES_OF_A_CODE,
+    holds_date,
+    is_free_text,
+)
 
 
 def results_in(document):
@@ -48,13 +56,25 @@ def withheld_among(apps, hospital, values, counts):
             (hidden if is_free_text(value, codes) else shown).add(value)
     for value in values.intersection(counts) - shown - hidden:
         is_code = counts[value] >= MIN_CASES_OF_A_CODE and len(value) <= MAX_CODE_LENGTH and not holds_date(value)
-        if is_free_text(value, ()) and not is_code:
+        if is_free_text(value, [HAS_RECORD_NUMBERS]) and not is_code:
             hidden.add(value)
     return hidden - shown - {HIDDEN}
 
 
+def naming_a_patient(apps, hospital, values):
+    """Return the values that hold a date, or the identifier of one of the hospital's cases."""
+    words = {value: re.findall(r"\w{4,}", value) + re.findall(r"\w[-\w/.]{2,}\w", value) for value in values}
+    cases = apps.get_model("mining", "Case").objects.filter(dataset__hospital=hospital)
+    named = cases.filter(identifier__in={word for own in words.values() for word in own if re.search(r"\d", word)})
+    identifiers = set(named.values_list("identifier", flat=True))
+    return {value for value, own in words.items() if holds_date(value) or identifiers.intersection(own)}
+
+
 def hide_free_text(apps, schema_editor):
-    """What someone typed or imported stays."""
+    """What someone typed or imported stays.
+
+    If a run is gone, what was adopted from it looks typed. So a later guard loses what names a patient.
+    """
     for pathway in apps.get_model("mining", "HospitalPathway").objects.iterator(1):
         versions = list(pathway.versions.order_by("number"))
         first = versions[0].document if versions else next(iter(pathway.drafts), {"nodes": [], "transitions": []})
@@ -65,6 +85,11 @@ def hide_free_text(apps, schema_editor):
         else:
             from_runs = (from_runs | results_in(first).keys()) - named_by_guards(first)
         counts = results_in(first) if is_inferred else {}
+        documents = [*(version.document for version in versions), *pathway.drafts]
+        later = set().union(*map(named_by_guards, documents)) - named_by_guards(first)
+        telling = naming_a_patient(apps, pathway.hospital_id, later)
+        # Each counts as seen once, so it is hidden unless a log shows it to be a code.
+        from_runs, counts = from_runs | telling, dict.fromkeys(telling, 1) | dict(counts)
         if hidden := from_runs and withheld_among(apps, pathway.hospital_id, from_runs, counts):
             for version in versions:
                 version.document = without(version.document, hidden)

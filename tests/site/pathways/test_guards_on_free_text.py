@@ -130,3 +130,16 @@ def test_an_upgrade_hides_the_text_that_was_adopted(ward, monkeypatch):
     upgrade()
     saved.refresh_from_db()
     assert RARE not in str(saved.drafts) and "Typed by hand" in str(saved.drafts)
+
+
+@pytest.mark.parametrize("text", ["Same strain as in 4471923", "Grown on 12/03/2024", "4471923"])
+def test_an_upgrade_hides_an_adopted_identifier_or_date_though_its_run_is_gone(ward, monkeypatch, text):
+    ward.add_log(EventLog.of({"4471923": [Event("Culture", 0)]}), "Another log")
+    run = checked(ward, shared(ward, log_with(text)), "Typed by hand")
+    monkeypatch.setattr(free_text, "for_library", lambda run, pathway, known: pathway)
+    saved = conformance.adopt(actor=ward.physician, run=run, place=0)
+    assert text in str(saved.drafts)
+    run.study.dataset.delete()
+    upgrade()
+    saved.refresh_from_db()
+    assert text not in str(saved.drafts) and "Typed by hand" in str(saved.drafts)
