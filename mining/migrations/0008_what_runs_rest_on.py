@@ -3,8 +3,15 @@
 import numpy as np
 from django.db import migrations
 
+from mining.datasets.services import saved_recipes
 from mining.engines.logs.event_log import EventLog, TextColumn
-from mining.engines.logs.free_text import HAS_RECORD_NUMBERS, codes_among, find_free_text, is_free_text
+from mining.engines.logs.free_text import (
+    HAS_RECORD_NUMBERS,
+    HAS_SHORT_RECORD_NUMBERS,
+    codes_among,
+    find_free_text,
+    is_free_text,
+)
 
 PACKED_EVENT = np.dtype(
     [("activity", "<i4"), ("start", "<i8"), ("end", "<i8"), ("result", "<i4"), ("resource", "<i4")]
@@ -19,18 +26,19 @@ TEXT_COLUMNS = {
 
 def mark_free_text(apps, schema_editor):
     Vocabulary, Trace = apps.get_model("mining", "Vocabulary"), apps.get_model("mining", "Trace")
-    found = {}
+    found, strictest = {}, [HAS_RECORD_NUMBERS, HAS_SHORT_RECORD_NUMBERS]
     # A cohort's version comes after its parent, and goes by it.
     for key, parent in Vocabulary.objects.order_by("pk").values_list("pk", "version__parent"):
         vocabulary = Vocabulary.objects.get(pk=key)
         names = {"result": vocabulary.results, "resource": vocabulary.resources}
         if parent:
             found[key] = {column: codes_among(codes, names[column]) for column, codes in found[parent].items()}
-        elif any(is_free_text(name, [HAS_RECORD_NUMBERS]) for name in [*vocabulary.results, *vocabulary.resources]):
-            packed = list(Trace.objects.filter(version=key).values_list("events", flat=True))
+        elif any(is_free_text(name, strictest) for name in [*vocabulary.results, *vocabulary.resources]):
+            rows = Trace.objects.filter(version=key).values_list("events", "case__identifier", "attributes")
+            packed, identifiers, attributes = zip(*rows, strict=True)
             events = np.frombuffer(b"".join(packed), PACKED_EVENT)
             log = EventLog(
-                case_ids=[""] * len(packed),
+                case_ids=identifiers,
                 offsets=np.cumsum([0, *map(len, packed)]) // PACKED_EVENT.itemsize,
                 activity=TextColumn(events["activity"], vocabulary.activities),
                 start=events["start"],
@@ -38,7 +46,8 @@ def mark_free_text(apps, schema_editor):
                 result=TextColumn(events["result"], vocabulary.results),
                 resource=TextColumn(events["resource"], vocabulary.resources),
             )
-            found[key] = find_free_text(log)
+            columns = {name: TextColumn.of([it.get(name, "") for it in attributes]) for name in vocabulary.attributes}
+            found[key] = find_free_text(log, patients=saved_recipes.patients_of(vocabulary.version, columns))
         else:
             found[key] = {}
         Vocabulary.objects.filter(pk=key).update(free_text=found[key])

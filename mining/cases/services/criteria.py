@@ -180,7 +180,7 @@ def check_shared(dataset: Dataset, criteria: Sequence[Criterion], free_text: Col
     if columns := shared.hidden_columns(reveals):
         raise Refusal(
             f"A criterion asks about free text among the {columns[0]}s, which may name a patient. "
-            "Choose values from the list, or give bounds below 10,000,000."
+            "Choose values from the list, or give smaller bounds."
         )
 
 

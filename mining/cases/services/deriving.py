@@ -62,7 +62,7 @@ def _derive_log(
     case_keys = np.array([key_of[name] for name in log.case_ids], np.int64)
     # The same cohort of another version has mostly the same traces.
     history = histories.locked(parent.dataset, _hash([definition.model_dump(mode="json"), level]))
-    create = partial(create, content_hash=cohort_hash(log))
+    create = partial(create, content_hash=cohort_hash(log, parent.vocabulary.free_text))
     return storage.store_traces(create, history, histories.latest(history), log, case_keys, 0 * case_keys)
 
 

@@ -36,7 +36,7 @@ class DatasetForm(forms.Form):
         self._add_checkboxes(
             "shared_free_text",
             "Free text that researchers and studies may use",
-            f"Numbers, and short values that {MIN_CASES_OF_A_CODE} or more cases have, are always shown. "
+            f"Measurements, and short values that {MIN_CASES_OF_A_CODE} or more patients have, are shown. "
             "Share the rest only if it names no patient and gives no date, in later files too.",
             {name: _TEXT_COLUMNS[name] for name in set(dataset.shared_free_text).union(*columns.values())},
             columns.get(dataset.version.pk, set()),

@@ -5,10 +5,11 @@ Only admins see it, since a filter can name a patient.
 
 import json
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from mining.engines.logs.event_log import TextColumn
 from mining.engines.logs.readers import synonyms
 from mining.engines.logs.readers.columns import guess_column
 from mining.engines.logs.readers.options import ReadOptions
@@ -76,6 +77,14 @@ def names_a_patient(recipe: Recipe | None, value: str | None) -> bool:
     In a finished log the column is guessed from its name, so "unknown", "0" and "Ann Lee" link no stays.
     """
     return bool(value and recipe and (not _is_finished_log(recipe) or re.search("[1-9]", value)))
+
+
+def patients_of(version: Version, attributes: Mapping[str, TextColumn]) -> TextColumn | None:
+    """Return each stay's patient, from the version's case attributes. None if they do not name patients."""
+    recipe = read_by(version)
+    if not (column := attributes.get(patient_attribute(recipe))):
+        return None
+    return column.renamed([name if names_a_patient(recipe, name) else "" for name in column.names])
 
 
 def _is_finished_log(recipe: Recipe) -> bool:

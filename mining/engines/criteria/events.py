@@ -20,8 +20,9 @@ from mining.engines.criteria.hours import Hours
 from mining.engines.criteria.values import Values
 from mining.engines.logs.activities.grouping import is_one_of
 from mining.engines.logs.calendar_days import days_of, wall_times
-from mining.engines.logs.free_text import ANY_LONG_NUMBER, HIDDEN
+from mining.engines.logs.free_text import ANY_FOUR_DIGITS, ANY_LONG_NUMBER, HIDDEN
 from mining.engines.logs.measurements import FREE_TEXT_FROM, LONG_FROM
+from mining.engines.logs.record_numbers import FOUR_DIGITS_FROM
 from mining.engines.parameters import parameter
 from mining.engines.time_units import DAY
 from mining.engines.words import counted
@@ -59,6 +60,8 @@ class EventFilter(Part):
                 texts.add(("result", HIDDEN))
             if any(abs(it) >= LONG_FROM for it in self.result.bounds):
                 texts.add(("result", ANY_LONG_NUMBER))
+            if any(abs(it) >= FOUR_DIGITS_FROM for it in self.result.bounds):
+                texts.add(("result", ANY_FOUR_DIGITS))
         attributes = [self.attribute.name] if self.attribute else []
         return Reveals(frozenset(attributes), frozenset(texts), dates=bool(self.hours))
 

@@ -5,8 +5,8 @@ from mining.engines.anomaly.context.encoding import EncodedLog, ReferenceNames
 from mining.engines.criteria.base import Visibility
 from mining.engines.criteria.events import EventFilter
 from mining.engines.criteria.values import Values
-from mining.engines.logs.event_log import Event, EventLog
-from mining.engines.logs.free_text import HIDDEN, codes_among, find_free_text, without_free_text
+from mining.engines.logs.event_log import Event, EventLog, TextColumn
+from mining.engines.logs.free_text import HIDDEN, codes_among, find_free_text, is_free_text, without_free_text
 from mining.engines.pathways.discovery.guards import ResultColumn
 
 
@@ -46,6 +46,8 @@ FERRITIN = [str(round(30 * 1.2**step)) for step in range(45)]
     ("kept", "withheld"),
     [
         ([], RECORD_NUMBERS),
+        ([], [f"{number}.0" for number in RECORD_NUMBERS]),
+        (["48113.5", "250112.7", "91377.0"], []),
         (["12", "140", "8.5"] * 30, ["48113", "0004471", "4471900"]),
         (FERRITIN, ["4471923"]),
         ([str(1000 * count) for count in range(150, 400, 7)], ["253412"]),
@@ -98,3 +100,40 @@ def test_withheld_notes_decide_no_branch():
     log = log_of(*(f"Note on patient {number}" for number in range(40)))
     masked = without_free_text(log, find_free_text(log))
     assert ResultColumn(masked, {}).summary(np.arange(40)) == ({}, {0})
+
+
+def with_results(results):
+    return EventLog.of({case: [Event("Test", 0, None, result)] for case, result in results.items()})
+
+
+@pytest.mark.parametrize(
+    ("case", "typed"),
+    [("48113", "48113"), ("MRN-0048113", "48113"), ("48113", "48113.0"), ("48113", "ferritin=48113; hb=13")],
+)
+def test_a_cases_own_number_is_withheld_even_among_measurements_as_large(case, typed):
+    levels = FERRITIN if "=" not in typed else [f"ferritin={it}; hb=13" for it in FERRITIN]
+    others = {f"case {place}": level for place, level in enumerate(levels)}
+    assert shown(with_results(others | {case: typed})) == [*levels, HIDDEN]
+    assert shown(with_results(others | {"another": typed})) == [*levels, typed]
+
+
+def test_four_digits_are_withheld_where_chance_does_not_explain_them():
+    log = with_results({"4471": "4471", "4472": "4472", "4473": "2500", "7": "7"})
+    assert shown(log) == [HIDDEN, HIDDEN, "2500", "7"]
+    reader = Visibility(withheld=find_free_text(log))
+    assert reader.allows(EventFilter(result=Values(minimum=999)).reveals)
+    assert not reader.allows(EventFilter(result=Values(minimum=4_470)).reveals)
+    assert not find_free_text(with_results({"4471": "4471", "4472": "1800", "4473": "2500"}))
+
+
+@pytest.mark.parametrize("value", ["4471923", "4471", "Ann Lee"])
+def test_the_stays_of_one_patient_do_not_make_a_code(value):
+    patients = TextColumn.of([value if value.isdigit() else "1"] * 5)
+    assert find_free_text(log_of(*[value] * 5)).get("result", [value]) == [value]
+    assert is_free_text(value, find_free_text(log_of(*[value] * 5), patients=patients)["result"])
+
+
+def test_a_note_is_withheld_beside_a_long_measurement():
+    counts = [f"platelets={count}000; note=normal" for count in range(150, 160)]
+    withheld = ["platelets=161000; note=Ann Lee told", "4471923"]
+    assert shown(log_of(*counts, *withheld)) == counts + [HIDDEN] * 2

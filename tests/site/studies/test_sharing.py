@@ -167,6 +167,15 @@ def test_free_text_is_hidden_by_default(ward):
         assert NOTE in text and NURSE in text
 
 
+def test_a_patients_number_is_hidden_however_many_stays_have_it_as_a_result(ward):
+    levels = {f"V{at}": (9_000 + at, round(30 * 1.2**at)) for at in range(45)}
+    levels |= {f"W{at}": (48_113, 48_113) for at in range(5)}
+    rows = (f"{stay},{patient},Ferritin,2024-01-01 08:00,{it}\n" for stay, (patient, it) in levels.items())
+    log = ward.import_tables({"log.csv": f"case,patient id,activity,time,result\n{''.join(rows)}"})
+    export = client_of(ward.researcher).get(ward.url("case:export", log.pk, "csv")).getvalue().decode()
+    assert "48113" not in export and export.count(HIDDEN) == 5 and str(levels["V44"][1]) in export
+
+
 def test_runs_that_got_free_text_are_hidden_once_it_is_unshared(ward):
     log = ward.add_log(plain_log(NOTE, NURSE))
     settings, admin = ward.url("dataset_settings", log.pk), client_of(ward.admin)

@@ -17,7 +17,7 @@ from mining.datasets.services.logs.hashes import cohort_hash, content_hash
 from mining.datasets.services.logs.trace_reading import StoredLog, history_of, read_traces
 from mining.engines.criteria.cases import Integers
 from mining.engines.logs import free_text
-from mining.engines.logs.event_log import EventLog
+from mining.engines.logs.event_log import NO_VALUE, EventLog
 from mining.engines.logs.quality import Pairs
 from mining.engines.logs.summary import distinct_activities, summarise
 from mining.models.bulk import vacuum_on_commit
@@ -57,7 +57,9 @@ def reopen(version: Version) -> EventLog | None:
     stored = _read(version)
     if not version.content_hash:
         version.content_hash = (
-            cohort_hash(stored.log) if version.parent_id else content_hash(stored.identified)
+            cohort_hash(stored.log, _free_text_of_cohort(stored.log, version.parent_id))
+            if version.parent_id
+            else content_hash(stored.identified)
         )
     store_description(version, stored)
     return stored.log
@@ -109,28 +111,23 @@ def _describe(version: Version, stored: StoredLog) -> tuple[Pairs, Integers]:
         "months": _cases_per_month(log, version.dataset.hospital.timezone),  # As cohorts count.
         **activities.figures(version, log),
     }
-    recipe = saved_recipes.read_by(version)
-    if patients := log.case_attributes.get(saved_recipes.patient_attribute(recipe)):
-        is_known = np.array([*(saved_recipes.names_a_patient(recipe, it) for it in patients.names), False])
-        known = patients.codes[is_known[patients.codes]]
+    if patients := saved_recipes.patients_of(version, log.case_attributes):
+        known = patients.codes[patients.codes != NO_VALUE]
         version.summary["patients"] = len(np.unique(known)) + log.case_count - len(known)
     version.vocabulary = Vocabulary(
         activities=list(log.activity.names),
         results=list(log.result.names),
         resources=list(log.resource.names),
-        free_text=_free_text_in(log, version.parent),
+        free_text=_free_text_of_cohort(log, version.parent_id)
+        if version.parent_id
+        else free_text.find_free_text(stored.identified, patients=patients),
         **version.layout,
     )
     return present, quality.flaws
 
 
-def _free_text_in(log: EventLog, parent: Version | None) -> dict[str, list[str]]:
-    """Find the columns with free text, and their values that are codes.
-
-    A cohort goes by the whole log, so that a code does not become free text in a small cohort.
-    """
-    if not parent:
-        return free_text.find_free_text(log)
+def _free_text_of_cohort(log: EventLog, parent: int) -> dict[str, list[str]]:
+    """Go by the whole log, so that a code does not become free text in a small cohort."""
     of_parent = Vocabulary.objects.values_list("free_text", flat=True).get(version=parent)
     return {
         column: free_text.codes_among(codes, getattr(log, column).names)

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -15,12 +16,12 @@ from mining.engines.logs.event_log import EventLog
 _EVENTS_PER_BATCH = 20_000  # Few enough to stay in the cache.
 
 
-def cohort_hash(log: EventLog) -> str:
-    """Hash a log without its dates or free text.
+def cohort_hash(log: EventLog, codes: Mapping[str, Collection[str]]) -> str:
+    """Hash a log without its dates, or the free text of the columns that `codes` has.
 
     A researcher knows all the rest, and could otherwise guess those until the hash matched.
     """
-    return content_hash(undated(free_text.without_free_text(log, free_text.find_free_text(log))))
+    return content_hash(undated(free_text.without_free_text(log, codes)))
 
 
 def content_hash(log: EventLog) -> str:
