@@ -57,9 +57,9 @@ class AnomalyKind(RefittableKind[AnomalyParameters]):
 
     def freeze(self, dataset: Dataset, parameters: AnomalyParameters) -> AnomalyParameters:
         """Fill in the default share, where there is one."""
-        if parameters.flags_strong or parameters.share:
+        if parameters.flags_strong:
             return parameters
-        return parameters.model_copy(update={"share": DEFAULT_SHARE})
+        return parameters.model_copy(update={"share": parameters.share_to_flag})
 
     def parameters_in_force(self, run: Run) -> dict[str, Any]:
         """Return the parameters, with only the threshold that now decides."""

@@ -132,6 +132,11 @@ class AnomalyParameters(Parameters):
     def similarity_folds(self) -> int:
         return self.folds or 10
 
+    @property
+    def share_to_flag(self) -> float:
+        """The share that applies where neither a number, θ nor the strong deviations decide the flags."""
+        return self.share or DEFAULT_SHARE
+
     def count_to_flag(self, cases: int) -> int:
         """Return how many cases a share or a number comes to."""
-        return max(1, round((self.share or DEFAULT_SHARE) * cases)) if self.cases is None else self.cases
+        return max(1, round(self.share_to_flag * cases)) if self.cases is None else self.cases

@@ -8,7 +8,7 @@ import numpy as np
 from mining.engines.anomaly.context import scoring as context
 from mining.engines.anomaly.findings import Findings
 from mining.engines.anomaly.flagging import STRONG, highest_unflagged, strongest
-from mining.engines.anomaly.parameters import DEFAULT_SHARE, AnomalyParameters
+from mining.engines.anomaly.parameters import AnomalyParameters
 from mining.engines.anomaly.priority import scoring
 from mining.engines.anomaly.priority.model import NO_STAKES, Stakes
 from mining.engines.anomaly.reasons import CaseReason
@@ -44,9 +44,7 @@ def explain(
         (priority, judged.model.priorities) if by_priority else (scored.score, scored.model.scores)
     )
 
-    amount = (
-        percent(parameters.share or DEFAULT_SHARE) if parameters.cases is None else f"{parameters.cases:,}"
-    )
+    amount = percent(parameters.share_to_flag) if parameters.cases is None else f"{parameters.cases:,}"
     if parameters.flags_strong:
         count, strong = int(strongest(ranked).sum()), int((ranked >= STRONG).sum())
         cut = highest_unflagged(ranked, count)
