@@ -141,6 +141,11 @@ class Pathway:
         return {name for care in self.background for name in care.activities}
 
     @cached_property
+    def deciding_steps(self) -> list[int]:
+        """Return the steps (or the start) whose results some guard asks about."""
+        return self.steps_behind(node for it in self.transitions for node, guard in it.sources if guard)
+
+    @cached_property
     def leaving(self) -> list[list[int]]:
         return self._by_node(transition.source_nodes for transition in self.transitions)
 

@@ -61,8 +61,7 @@ def with_series(pathway: Pathway, series: Collection[str]) -> tuple[Pathway, lis
     """
     if not (new := [name for name in series if name not in pathway.background_activities]):
         return pathway, []
-    guarded = pathway.steps_behind(node for it in pathway.transitions for node, guard in it.sources if guard)
-    plain = set(single_steps(pathway, new)).difference(guarded)
+    plain = set(single_steps(pathway, new)).difference(pathway.deciding_steps)
     ruled = {pathway.name(step) for step in pathway.steps if step not in plain}
     names = [name for name in new if name not in ruled]
     added = (Background(tuple(names)),) if names else ()

@@ -48,8 +48,7 @@ def ways_on(pathway: Pathway, step: int, result: str) -> dict[int, GuardPlace | 
 def decisions(alignments: Alignments) -> Iterator[Decisions]:
     """Yield the decisions of the cases that do not fit. Where events tie, the order tells nothing."""
     pathway, log = alignments.pathway, alignments.log
-    guarded = (node for each in pathway.transitions for node, guard in each.sources if guard)
-    deciding = [step for step in pathway.steps_behind(guarded) if step > END]
+    deciding = [step for step in pathway.deciding_steps if step > END]
     if not deciding or alignments.fits.all():
         return
     own = step_of_event(pathway, log, only_steps(pathway))

@@ -33,8 +33,9 @@ def with_unaligned(found: Passages, pathway: Pathway, log: EventLog, step: Ints,
     ahead, case = np.append(events[waits], np.full(stops.sum(), BOUND)), np.append(case[waits], case[stops])
 
     tail, head = np.where(behind < 0, START, step[behind]), np.where(ahead < 0, END, step[ahead])
-    deciding = pathway.steps_behind(node for it in pathway.transitions for node, guard in it.sources if guard)
-    result = np.where(np.isin(tail, deciding) & (behind >= 0), log.result.codes[behind], NO_VALUE)
+    result = np.where(
+        np.isin(tail, pathway.deciding_steps) & (behind >= 0), log.result.codes[behind], NO_VALUE
+    )
     parts, fired, firings, width = [found[:-1]], [found.fired], len(found.fired), len(pathway.nodes)
     for _, rows in groups(((result.astype(np.int64) + 1) * width + tail) * width + head):
         code, node, made_by = result[rows[0]], int(tail[rows[0]]), np.full(len(rows), -1)
