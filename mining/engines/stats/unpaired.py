@@ -2,8 +2,8 @@
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import special
 
+from mining.engines.stats.fisher import fisher_p
 from mining.engines.stats.paired import OddsRatio
 from mining.engines.stats.two_by_two import Z_95
 
@@ -22,21 +22,8 @@ def unpaired_evidence(
         ratio = cells[0] * cells[3] / (cells[1] * cells[2])
     low = np.where(ratio == 0, 0, np.exp(centre - margin))
     high = np.where(np.isinf(ratio), np.inf, np.exp(centre + margin))
-    return OddsRatio(ratio, low, high, _fisher(in_group, in_group + in_rest, group, rest))
-
-
-def _fisher(
-    in_group: NDArray[np.int64], totals: NDArray[np.int64], group: int, rest: int
-) -> NDArray[np.float64]:
-    log_factorial = special.gammaln(np.arange(1, group + rest + 2))
-    p = np.empty(len(totals))
+    p, totals = np.empty(len(in_group)), in_group + in_rest
     order = np.argsort(totals)
     for rows in np.split(order, np.flatnonzero(np.diff(totals[order])) + 1) if len(order) else []:
-        total = int(totals[rows[0]])
-        a = np.arange(max(0, total - rest), min(total, group) + 1)
-        logs = -sum(log_factorial[cell] for cell in (a, group - a, total - a, rest - total + a))
-        chances = special.softmax(logs)
-        rising = np.sort(chances)
-        as_unlikely = np.searchsorted(rising, chances[in_group[rows] - a[0]] * (1 + 1e-7), side="right")
-        p[rows] = np.cumsum(rising)[as_unlikely - 1]
-    return np.minimum(p, 1)
+        p[rows] = fisher_p(in_group[rows], int(totals[rows[0]]), group, rest)
+    return OddsRatio(ratio, low, high, p)

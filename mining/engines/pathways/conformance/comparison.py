@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from mining.engines.kernels import kernel
 from mining.engines.pathways.grouping import Flags, Ints, ranks
+from mining.engines.stats.fisher import fisher_p
 
 Key = TypeVar("Key", bound=Hashable)
 Bits = NDArray[np.uint8]  # One for each patient, as `np.packbits` gives them.
@@ -70,7 +71,7 @@ def compare(
     for key, members in shares.items():
         (a, b), (m, n) = counts_of(members), counts_of(among[key]) if among and key in among else everyone
         if m and n and 0 < a + b < m + n:
-            tested.append((key, a / m, b / n, _fisher(a, b, m, n)))
+            tested.append((key, a / m, b / n, float(fisher_p(a, a + b, m, n))))
     side = first + np.uint8(2) * second
     for key, each in times.items():
         counts = np.zeros((4, len(each.shortest) + 1), np.int64)  # In neither, one, the other, or both.
@@ -90,23 +91,6 @@ def holm(p: NDArray[np.float64]) -> NDArray[np.float64]:
     order, adjusted = np.argsort(p), np.empty(len(p))
     adjusted[order] = np.minimum(np.maximum.accumulate(p[order] * np.arange(len(p), 0, -1)), 1)
     return adjusted
-
-
-def _fisher(a: int, b: int, first: int, second: int) -> float:
-    """Return Fisher's two-sided p, over just the tables whose chance a float can hold.
-
-    scipy's takes milliseconds a test.
-    """
-    total, everyone = a + b, first + second
-    mean = total * first / everyone
-    reach = 40 * math.sqrt(mean * (1 - total / everyone) * second / everyone) + 200
-    k = np.arange(max(0, total - second, int(mean - reach)), min(total, first, int(mean + reach)) + 1)
-    if not k[0] <= a <= k[-1]:
-        return 0
-    ratios = (total - k[:-1]) / k[1:] * (first - k[:-1]) / (second - total + k[1:])
-    logs = np.append(0, np.cumsum(np.log(ratios)))
-    chances = np.exp(logs - logs.max())
-    return min(1, float(chances[logs <= logs[a - k[0]] + 1e-7].sum() / chances.sum()))
 
 
 def _mann_whitney(own: Ints, other: Ints) -> float:

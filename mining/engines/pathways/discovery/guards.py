@@ -13,6 +13,7 @@ from mining.engines.logs.event_log import NO_VALUE, EventLog
 from mining.engines.logs.free_text import HIDDEN
 from mining.engines.pathways.grouping import Flags, Ints, ranks, value_counts
 from mining.engines.pathways.model import Guard, number_words
+from mining.engines.stats.entropy import x_log_x
 
 MAX_NAMED_RESULTS = 30  # More are free text, which decides nothing and must not end up in a model.
 MAX_NAMED_NUMBERS = 6  # As in a grade from 0 to 5.
@@ -170,7 +171,7 @@ def _splits(values: Floats, way: Ints, depth: int) -> list[float]:
     if not depth or (ways := np.count_nonzero(per_way)) < 2:
         return []
     gain = np.full(len(way), -np.inf)
-    _gains(values, way, _x_log_x(np.arange(len(way) + 1)), np.zeros_like(per_way), per_way, gain)
+    _gains(values, way, x_log_x(np.arange(len(way) + 1)), np.zeros_like(per_way), per_way, gain)
     split = int(np.argmax(gain >= gain.max() - 1e-6))  # The first of equals, whatever the rounding.
     if gain[split] < math.log2(len(way)) + ways:
         return []
@@ -182,17 +183,15 @@ def _splits(values: Floats, way: Ints, depth: int) -> list[float]:
 
 
 @view_kernel
-def _gains(values: Floats, way: Ints, x_log_x: Floats, below: Ints, above: Ints, gain: Floats) -> None:
+def _gains(values: Floats, way: Ints, terms: Floats, below: Ints, above: Ints, gain: Floats) -> None:
     """Fill in the bits that a cut before each new value saves. Passing one changes only its way's counts."""
     count, change = len(way), 0.0
     for cut in range(1, count):
         own = way[cut - 1]
-        change += (
-            x_log_x[below[own] + 1] - x_log_x[below[own]] + x_log_x[above[own] - 1] - x_log_x[above[own]]
-        )
+        change += terms[below[own] + 1] - terms[below[own]] + terms[above[own] - 1] - terms[above[own]]
         below[own], above[own] = below[own] + 1, above[own] - 1
         if values[cut] != values[cut - 1]:
-            gain[cut] = x_log_x[count] - x_log_x[cut] - x_log_x[count - cut] + change
+            gain[cut] = terms[count] - terms[cut] - terms[count - cut] + change
 
 
 def _open_ways(seen: Ints, tolerance: float, *, trust_few: bool) -> tuple[float, Flags]:
@@ -242,7 +241,3 @@ def _roundest(below: float, above: float) -> float:
         if below < (number := float(f"{middle:.{digits}e}")) <= above:
             return number
     return above
-
-
-def _x_log_x(counts: Ints) -> Floats:
-    return np.asarray(counts * np.log2(np.maximum(counts, 1)), np.float64)

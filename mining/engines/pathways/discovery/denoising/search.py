@@ -12,6 +12,7 @@ from mining.engines.pathways.discovery.denoising.description import COPY_BITS, M
 from mining.engines.pathways.discovery.denoising.moves import Moves, Neighbours
 from mining.engines.pathways.discovery.denoising.nesting import Nesting
 from mining.engines.pathways.grouping import Flags, Ints
+from mining.engines.stats.entropy import x_log_x
 
 GAIN = 1.0  # In bits. Less is no reason to change.
 SPLITS_TRIED = 3
@@ -146,7 +147,7 @@ def _divisions(description: Description, step: int) -> Iterator[Ints]:
     before, after = (_information(features, side, size + 1) for side in sides)
     held = features.sum(axis=0)
     # Saying which of the two steps an event has costs bits, and knowing it saves some on each side.
-    gain = before + after - (_x_log_x(len(events)) - _x_log_x(held) - _x_log_x(len(events) - held))
+    gain = before + after - (x_log_x(len(events)) - x_log_x(held) - x_log_x(len(events) - held))
     taken: list[Flags] = []
     repeats = [each[:, step] for each in (earlier, later) if each[:, step].sum() >= MIN_COPY]
     promising = [features[:, each] for each in np.argsort(-gain, kind="stable") if gain[each] > COPY_BITS / 2]
@@ -163,10 +164,6 @@ def _information(features: Flags, classes: Ints, class_count: int) -> Floats:
     within, whole = within.reshape(-1, class_count), np.bincount(classes, minlength=class_count)
 
     def entropy(counts: Ints) -> Floats:
-        return _x_log_x(counts.sum(axis=-1)) - _x_log_x(counts).sum(axis=-1)
+        return x_log_x(counts.sum(axis=-1)) - x_log_x(counts).sum(axis=-1)
 
     return np.asarray(entropy(whole) - entropy(within) - entropy(whole - within), np.float64)
-
-
-def _x_log_x(counts: Ints | int) -> Floats:
-    return np.asarray(counts * np.log2(np.maximum(counts, 1)), np.float64)
