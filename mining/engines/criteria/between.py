@@ -31,6 +31,7 @@ class Timing:
     clock_starts: Floats  # The end of the earlier event, since the case began. NaN without such an event.
     times: Floats  # Microseconds, negative if the second came before. NaN if either is missing.
     in_days: Mask  # Whether the time is a difference of calendar days.
+    starts_on_date: Mask  # Whether only the day is known on which the clock starts.
 
     def of_case(self, position: int) -> int | None:
         time = self.times[position]
@@ -137,7 +138,9 @@ class TimeBetween(Criterion):
         by_case = np.full((2, cases.count), np.nan)
         by_case[:, origins.case[chosen]] = origins.finish[chosen], waits.times[chosen]
         in_days = cases_with(cases, origins.case[chosen & waits.in_days])
-        return Timing(cases_with(cases, origins.case[is_met]), by_case[0], by_case[1], in_days)
+        is_date = origins.days.finish_is_date if origins.days else False
+        on_date = cases_with(cases, origins.case[chosen & is_date])
+        return Timing(cases_with(cases, origins.case[is_met]), by_case[0], by_case[1], in_days, on_date)
 
     def _measure(self, cases: CaseColumns) -> tuple[EventTable, Waits, Mask]:
         """Return the events from which time runs, the wait of each, and whether that meets the criterion."""
@@ -274,7 +277,7 @@ def _waits(
     waits = measure_waits(events, then.select(cases), which, opens, same_day=same_day)
     origins = events.take(waits.origins)
     # Without its texts, whose loaders would keep `cases` alive in `_MEASURED`.
-    return EventTable(origins.case, origins.activity, origins.start, origins.finish), waits
+    return EventTable(origins.case, origins.activity, origins.start, origins.finish, days=origins.days), waits
 
 
 def _signed(microseconds: float) -> str:

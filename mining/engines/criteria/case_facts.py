@@ -8,7 +8,7 @@ from pydantic import model_validator
 
 from mining.engines import words
 from mining.engines.criteria.base import Among, Criterion, Reveals, check_order, range_in_words
-from mining.engines.criteria.cases import CaseColumns, Integers, Mask, local_starts, require_times
+from mining.engines.criteria.cases import CaseColumns, Integers, Mask, local_starts, require_times, start_days
 from mining.engines.criteria.hours import Hours
 from mining.engines.criteria.values import Values
 from mining.engines.logs.quality import Flaw
@@ -102,7 +102,7 @@ class Period(Criterion):
     def evaluate(self, cases: CaseColumns) -> Mask:
         days = self.first_day, self.last_day
         first, last = ((day - date(1970, 1, 1)).days if day else None for day in days)
-        return _within(local_starts(cases) // DAY, first, last)
+        return _within(start_days(cases), first, last)
 
     def words(self) -> str:
         return self._spelled(exact=self.reveals.dates)

@@ -13,6 +13,7 @@ from mining.engines.logs.calendar_days import days_of, wall_times
 from mining.engines.logs.date_only import last_starts
 from mining.engines.logs.event_log import NO_VALUE, EventLog, Precision, TextColumn
 from mining.engines.logs.summary import stays
+from mining.engines.time_units import DAY
 
 Mask = NDArray[np.bool_]
 Integers = NDArray[np.int64]
@@ -176,6 +177,11 @@ def require_times(cases: CaseColumns) -> None:
 def local_starts(cases: CaseColumns) -> Integers:
     require_times(cases)
     return local_times(cases, cases.starts, cases.dates.starts_on_date if cases.dates else False)
+
+
+def start_days(cases: CaseColumns) -> Integers:
+    """Return the day on which each case began: a time's in the hospital's zone, and a date's own."""
+    return local_starts(cases) // DAY
 
 
 def local_times(cases: CaseColumns, times: Integers, is_date: Mask | bool) -> Integers:

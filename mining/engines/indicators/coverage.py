@@ -4,8 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mining.engines.criteria.cases import CaseColumns, Integers, Mask
+from mining.engines.criteria.cases import CaseColumns, Integers, Mask, local_times, start_days
 from mining.engines.criteria.waits import Floats
+from mining.engines.logs.calendar_days import days_of
 from mining.engines.logs.placeholders import are_placeholders
 from mining.engines.time_units import DAY
 
@@ -23,6 +24,23 @@ class Coverage(NamedTuple):
 
     def is_stray(self, times: Integers | Floats) -> Mask:
         return (times < self.first_start - YEAR) | (times > self.end + YEAR)
+
+    def days(self, cases: CaseColumns) -> tuple[int, int]:
+        """Return the days on which the first and the last case began."""
+        found = days_of(np.array([self.first_start, self.last_start]), cases.timezone)
+        inside = (cases.starts >= self.first_start) & (cases.starts <= self.end)
+        if cases.dates and inside.any():
+            found = start_days(cases)[inside]
+        return int(found.min()), int(found.max())
+
+
+def day_at(cases: CaseColumns, instant: int) -> int:
+    """Return an instant's day in the hospital's zone, or its date if the events there have only that."""
+    as_time, as_date = (local_times(cases, np.array([instant] * 2), np.array([False, True])) // DAY).tolist()
+    if as_time == as_date or (events := cases.events(())).days is None:
+        return int(as_time)
+    is_date = events.days.start_is_date[cases.starts[events.case] + events.start == instant]
+    return int(as_date if len(is_date) and is_date.all() else as_time)
 
 
 def coverage_of(cases: CaseColumns, received: int | None = None) -> Coverage:

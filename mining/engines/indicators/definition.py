@@ -10,13 +10,13 @@ from pydantic import model_validator
 
 from careweb.errors import Refusal
 from mining.engines.criteria.base import Criteria, Criterion, Part, Reveals, revealed_by
-from mining.engines.criteria.cases import CaseColumns, Integers, Mask, require_times
+from mining.engines.criteria.cases import CaseColumns, Integers, Mask, local_times, require_times
 from mining.engines.criteria.logic import meeting_all
-from mining.engines.indicators.coverage import Coverage, coverage_of
+from mining.engines.indicators.coverage import Coverage, coverage_of, day_at
 from mining.engines.indicators.measures import AnyMeasure, Measured, Status, unit_of
 from mining.engines.indicators.periods import By
-from mining.engines.logs.calendar_days import days_of
 from mining.engines.parameters import InvalidParameter, parameter
+from mining.engines.time_units import DAY
 
 MAX_CHANGES = 20
 MAX_BYTES = 200_000
@@ -28,6 +28,7 @@ class Evaluation:
 
     measured: Measured
     day: Integers  # The calendar day on which each case's clock started.
+    on_date: Mask  # Whether no more than that day is known.
     days_covered: tuple[int, int]  # Those on which the first and the last of all cases began.
     last_day: int  # On which the data end.
 
@@ -48,6 +49,7 @@ class Evaluation:
         return Evaluation(
             measured,
             np.append(self.day, later.day),
+            np.append(self.on_date, later.on_date),
             (min(covered), max(covered)),
             max(self.last_day, later.last_day),
         )
@@ -143,12 +145,10 @@ class Indicator(Part):
         for exclusion in self.exclusions:
             status[exclusion.evaluate(cases) & (status != Status.OUTSIDE)] = Status.EXCLUDED
         value[np.isin(status, [Status.OUTSIDE, Status.EXCLUDED, Status.PLACEHOLDER])] = np.nan
-        timezone = cases.dates.timezone if cases.dates else cases.timezone
-        first, last, end = days_of(
-            np.array([coverage.first_start, coverage.last_start, now]), timezone
-        ).tolist()
-        days = days_of(np.where(coverage.is_stray(clocks), coverage.end, clocks), timezone)
-        return Evaluation(Measured(status, value, found.clock, found.times), days, (first, last), end)
+        on_date = self.measure.starts_on_date(cases)
+        days = local_times(cases, np.where(coverage.is_stray(clocks), coverage.end, clocks), on_date) // DAY
+        measured = Measured(status, value, found.clock, found.times)
+        return Evaluation(measured, days, on_date, coverage.days(cases), day_at(cases, now))
 
     def misses(self, evaluation: Evaluation) -> Mask:
         """Mark the cases on the worse side: of a share or of the target. With none, the worst quarter."""

@@ -12,7 +12,7 @@ from mining.engines import words
 from mining.engines.criteria.base import Criteria, Criterion, Part, Reveals, Visibility, revealed_by
 from mining.engines.criteria.between import MAX_TIME, UNITS, TimeBetween
 from mining.engines.criteria.case_facts import HasFlaw
-from mining.engines.criteria.cases import CaseColumns, Integers, cases_with
+from mining.engines.criteria.cases import CaseColumns, Integers, Mask, cases_with
 from mining.engines.criteria.events import EventFilter, HasEvent
 from mining.engines.criteria.logic import meeting_all
 from mining.engines.criteria.waits import Floats
@@ -62,6 +62,10 @@ class Measure(Part):
         """Measure every case, in data that end at `now`."""
         raise NotImplementedError
 
+    def starts_on_date(self, cases: CaseColumns) -> Mask:
+        """Mark the cases whose clock starts at an event that has only a date."""
+        return cases.dates.starts_on_date if cases.dates else np.zeros(cases.count, bool)
+
     def describe(self, visibility: Visibility) -> str:
         raise NotImplementedError
 
@@ -110,6 +114,9 @@ class BetweenEvents(Measure):
     @property
     def asks(self) -> Sequence[Criterion]:
         return [self.criterion]
+
+    def starts_on_date(self, cases: CaseColumns) -> Mask:
+        return self.criterion.timing(cases).starts_on_date if cases.dates else super().starts_on_date(cases)
 
     def _by_events(self, cases: CaseColumns) -> tuple[Integers, Integers, Floats]:
         """Return each case's clock and time, and a status that is LATE wherever the second event followed."""

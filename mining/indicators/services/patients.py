@@ -125,7 +125,7 @@ class Listing:
         standing = next(it for it in self.statuses if it.status == measured.status[row])
         started: date | datetime | None = None
         if standing.status != Status.PLACEHOLDER:
-            is_date = self.indicator.dataset.version.has_dates_alone
+            is_date = self._found.on_date[row]
             at = moment(int(self._clocks[row]))
             started = date_of(self._found.day[row]) if is_date else localtime(at, self.member.hospital.zone)
         wait = np.nan if measured.times is None else measured.times[row]

@@ -22,7 +22,7 @@ from mining.models.datasets import Dataset
 from mining.models.indicators import SavedIndicator, StoredFigures
 from mining.models.jobs import Job
 
-FORMAT = 2  # Raise it when `Figures` or a method changes, and stored figures are worked out again.
+FORMAT = 3  # Raise it when `Figures` or a method changes, and stored figures are worked out again.
 LIVE_PAUSE = timedelta(minutes=1)
 AFTER_A_FAILURE = timedelta(minutes=10)
 

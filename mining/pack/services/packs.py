@@ -8,12 +8,12 @@ from careweb.accounts.roles import Permission
 from careweb.errors import Refusal
 from mining.cases.services import criteria
 from mining.engines.criteria.base import Visibility
-from mining.engines.criteria.cases import Mask
+from mining.engines.criteria.cases import Mask, start_days
 from mining.engines.parameters import InvalidParameter
 from mining.engines.stats.disclosure import Disclosure
 from mining.indicators.services.measuring import Patients
 from mining.models.datasets import Dataset
-from mining.pack.services.periods import Span, arrival_days, spans_of, usual
+from mining.pack.services.periods import Span, spans_of, usual
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,7 +40,7 @@ class Pack:
     @cached_property
     def arrived(self) -> Mask:
         """Mark the cases that began in the period."""
-        days = arrival_days(self.patients.cases)
+        days = start_days(self.patients.cases)
         return (days >= self.span.days.start) & (days < self.span.days.stop)
 
 

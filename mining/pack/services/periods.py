@@ -7,9 +7,8 @@ import numpy as np
 from django.utils import timezone
 
 from mining.datasets.services.logs.columns import VersionCases
-from mining.engines.criteria.cases import Integers
+from mining.engines.criteria.cases import start_days
 from mining.engines.indicators.periods import By, date_of, day_number, first_days, period_code, period_name
-from mining.engines.logs.calendar_days import days_of
 from mining.engines.stats.disclosure import Disclosure
 
 LENGTHS: tuple[By, ...] = ("quarter", "year")
@@ -47,14 +46,12 @@ class Span:
         return Span(self.by, int(first_days(np.array([self.first_day]), self.by, later)[0]))
 
 
-def arrival_days(cases: VersionCases) -> Integers:
-    return days_of(cases.starts, cases.dates.timezone if cases.dates else cases.timezone)
-
-
 def spans_of(cases: VersionCases) -> list[Span]:
     """List the quarters and then the years in which more than a few patients arrived, the latest first."""
-    days = arrival_days(cases)
-    days = days[(days <= day_number(timezone.localdate())) & cases.has_times]
+    if not cases.has_times:
+        return []
+    days = start_days(cases)
+    days = days[days <= day_number(timezone.localdate())]
     found = []
     for by in LENGTHS:
         firsts, counts = np.unique(first_days(days, by), return_counts=True)

@@ -18,6 +18,7 @@ from mining.datasets.services.logs.columns import VersionCases, load_attribute
 from mining.engines.criteria.base import Criterion
 from mining.engines.criteria.between import TimeBetween
 from mining.engines.criteria.case_facts import Attribute, LengthOfStay, Period, quarter_of
+from mining.engines.criteria.cases import start_days
 from mining.engines.criteria.logic import Not
 from mining.engines.logs.event_log import NO_VALUE
 from mining.engines.logs.measurements import read_measurements
@@ -178,8 +179,8 @@ def _by_period(run: Run, length: str) -> Mapping[str, Criterion]:
         return {"Earlier half": Not(criteria=(later,)), "Later half": later}
     # Not stored with the run, since the hospital can change its zone.
     cases = VersionCases(run.version.whole)
-    starts = pl.Series(criteria.own_part(run.version, cases.starts)).cast(pl.Datetime("us", "UTC"))
-    firsts = starts.dt.convert_time_zone(cases.timezone).dt.date().dt.truncate(f"1{length[0]}")
+    starts = pl.Series(criteria.own_part(run.version, start_days(cases))).cast(pl.Date)
+    firsts = starts.dt.truncate(f"1{length[0]}")
     days = sorted(firsts.sort().value_counts(sort=True)[:MAX_GROUPS, 0])
     if length == "year":
         return {f"{day.year}": Period(first_day=day, last_day=date(day.year, 12, 31)) for day in days}

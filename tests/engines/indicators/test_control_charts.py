@@ -109,7 +109,9 @@ def test_a_median_seldom_leaves_its_limits_unless_the_times_change(size):
     def outside(factor):
         times = random.lognormal(20, 1, len(day)) * np.where(day == 11, factor, 1)
         measured = Measured(np.full(len(day), Status.MEASURED), times, day * 0)
-        (phase,) = control_chart(series_of(Evaluation(measured, day, (0, 11), 11), "time", "day"), "time")
+        (phase,) = control_chart(
+            series_of(Evaluation(measured, day, day < 0, (0, 11), 11), "time", "day"), "time"
+        )
         return ["limit" in it.signal for it in phase.points]
 
     assert np.mean([outside(1) for _ in range(60)]) <= 0.01

@@ -161,7 +161,8 @@ def test_outcomes_lose_a_difference_that_severity_explains(ward, indicator, monk
         for it in version.traces.order_by("case__pseudonym").values_list("case__identifier", flat=True)
     ]
     late = np.array([it.is_late for it in in_order])
-    mild = np.flatnonzero([it.is_mild for it in in_order])[::2]
+    chosen = {it.name for it in [it for it in PATIENTS if it.is_mild][::2]}  # Positions differ in each run.
+    mild = np.flatnonzero([it.name in chosen for it in in_order])
     monkeypatch.setattr(adjusted_outcomes, "groups_of", lambda run: [("Flagged", mild)])
     run = SimpleNamespace(version=version, study=SimpleNamespace(dataset=indicator.dataset))
     found = adjusted_outcomes.adjusted(ward.physician, run, Outcome("Late", "share", late, late | True))

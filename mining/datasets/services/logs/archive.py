@@ -15,7 +15,7 @@ from mining.datasets.services.logs import activities
 from mining.datasets.services.logs.columns import store_columns
 from mining.datasets.services.logs.hashes import cohort_hash, content_hash
 from mining.datasets.services.logs.trace_reading import StoredLog, history_of, read_traces
-from mining.engines.criteria.cases import Integers
+from mining.engines.criteria.cases import Integers, LogCases, start_days
 from mining.engines.logs import free_text
 from mining.engines.logs.event_log import NO_VALUE, EventLog
 from mining.engines.logs.quality import Pairs
@@ -138,8 +138,7 @@ def _free_text_of_cohort(log: EventLog, parent: int) -> dict[str, list[str]]:
 def _cases_per_month(log: EventLog, timezone: str) -> list[tuple[str, int]]:
     if not log.has_times:
         return []
-    starts = pl.Series(log.start[log.offsets[:-1]]).cast(pl.Datetime("us", "UTC"))
-    days = starts.dt.convert_time_zone(timezone).dt.date()
+    days = pl.Series(start_days(LogCases(log, timezone))).cast(pl.Date)
     return [
         (f"{first.year:04}-{first.month:02}", cases)
         for first, cases in sorted(days.dt.truncate("1mo").value_counts().rows())
