@@ -127,3 +127,14 @@ def test_padding_is_found_however_late_it_comes():
         found = careweb.read(log)
         assert set(found["case"]) == {f"P{case}" for case in range(rows // 10)}
         assert set(found["activity"]) == {f"Step {step}" for step in range(7)}
+
+
+def test_a_placeholder_date_is_no_time():
+    days = [datetime(2024, 1, day, 8) for day in (1, 2, 3)]
+    starts, ends = [days[0], days[1], datetime(1900, 1, 1)], [days[1], datetime(2099, 12, 31), days[2]]
+    frame = pl.DataFrame({"case": "A", "activity": ["Scan", "Ward", "Triage"], "start": starts, "end": ends})
+    with pytest.raises(careweb.InputError, match=r"“1900-01-01 .*is a placeholder .*skip_bad_rows=True"):
+        careweb.read(frame)
+    events = careweb.read(frame, skip_bad_rows=True)
+    assert events["activity"].to_list() == ["Scan", "Ward"]
+    assert events["end"].is_null().to_list() == [False, True]

@@ -60,9 +60,7 @@ def _preview(upload: Upload, path: Path, options: ReadOptions, progress: Progres
 
 def _read(upload: Upload, path: Path, options: ReadOptions, progress: Progress) -> Store:
     previous, recipe = versions.previous_import(upload.dataset), recipes.followed(upload)
-    read = reading.read_log(
-        path, options, progress, event_attributes=True, guard_dates=True, previous=previous, recipe=recipe
-    )
+    read = reading.read_log(path, options, progress, event_attributes=True, previous=previous, recipe=recipe)
     return _store(upload, read)
 
 

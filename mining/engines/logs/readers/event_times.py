@@ -106,7 +106,7 @@ def _drop_placeholders(
 ) -> None:
     """Make a placeholder start a bad row, and a placeholder end unknown.
 
-    Such a date is easy to guess, so the time since it would tell a researcher the case's real dates.
+    Such a date gives a false duration, from which a researcher could also work out the case's real dates.
     """
     every = pl.concat(times.values)
     known = every.is_not_null().to_numpy()

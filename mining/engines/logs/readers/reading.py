@@ -44,7 +44,7 @@ class ReadResult:
     # The case of each row left out because it ends before it starts, and of each left out otherwise.
     reversed_rows: list[str]
     unreadable_rows: list[str]
-    placeholder_rows: list[str]  # The case of each row with a placeholder date, where dates were guarded.
+    placeholder_rows: list[str]  # The case of each row with a placeholder date.
     skipped_cases: Sequence[str] = ()  # The case of each row of `skipped`.
     recipe: Recipe | None = None
     steps: Sequence[StepCount] = ()
@@ -56,17 +56,13 @@ def read_log(
     progress: Progress = silent,
     *,
     event_attributes: bool = False,
-    guard_dates: bool = False,
     previous: PreviousImport | None = None,
     recipe: Recipe | None = None,
 ) -> ReadResult:
-    """Read a file, zip or folder as an event log: by `recipe`, or as `previous` was, or else as proposed.
-
-    With `guard_dates`, a placeholder date makes a bad row of a start, and an unknown of an end.
-    """
+    """Read a file, zip or folder as an event log: by `recipe`, or as `previous` was, or else as proposed."""
     options = options or ReadOptions()
     opened = open_input(path, options, part_of(progress, 0, 0.4), previous=previous, recipe=recipe)
-    return _follow(opened, options, part_of(progress, 0.4, 1), event_attributes, guard_dates)
+    return _follow(opened, options, part_of(progress, 0.4, 1), event_attributes)
 
 
 def preview(path: Path, options: ReadOptions | None = None, progress: Progress = silent) -> Preview:
@@ -92,7 +88,7 @@ def preview_and_read(
     def attempt(table: Table, _: ReadOptions) -> TrialImport:
         skipping = options.model_copy(update={"skip_bad_rows": True})
         later = part_of(progress, 0.4, 1)
-        results.append(_follow(opened[-1], skipping, later, event_attributes=True, guard_dates=True))
+        results.append(_follow(opened[-1], skipping, later, event_attributes=True))
         return _trial_import(results[0])
 
     def guess(table: Table, given: ReadOptions) -> ReadOptions:
@@ -102,15 +98,13 @@ def preview_and_read(
     return shown, next(iter(results), None)
 
 
-def _follow(
-    opened: Input, given: ReadOptions, progress: Progress, event_attributes: bool, guard_dates: bool
-) -> ReadResult:
+def _follow(opened: Input, given: ReadOptions, progress: Progress, event_attributes: bool) -> ReadResult:
     recipe, first = opened.recipe, opened.main_file.sample
     if opened.problem:
         raise opened.problem
     if len(recipe.tables) == 1 and not any(file.sample.frame.height for file in opened.main_files):
         raise Refusal("The file has a header but no rows under it.")
-    reader = CellReader.of(recipe, given, guard_dates)
+    reader = CellReader.of(recipe, given)
     built = build(recipe, opened.files.read, reader, progress, event_attributes=event_attributes)
     lost = built.lost
     if built.log is None:

@@ -36,13 +36,13 @@ class CellReader:
 
     options: ReadOptions
     fallbacks: ReadOptions
-    guard_dates: bool = False
+    guard_dates: bool = False  # Whether placeholder dates are dropped, as they are from every event.
     day_orders: list[DayOrder] = field(default_factory=list)  # Those found so far.
 
     @classmethod
-    def of(cls, recipe: Recipe, given: ReadOptions, guard_dates: bool) -> "CellReader":
+    def of(cls, recipe: Recipe, given: ReadOptions) -> "CellReader":
         options = recipe.options.model_copy(update={field: getattr(given, field) for field in FALLBACKS})
-        return cls(options, recipe.options, guard_dates)
+        return cls(options, recipe.options, guard_dates=True)
 
     def times(
         self, table: Table, columns: Times, errors: RowErrors, notes: list[str], **roles: str | None

@@ -32,7 +32,7 @@ def _tried(extract: Extract, recipe: Recipe, case: str) -> dict[str, object]:
         if recipe.role_of(table.name) != "unused" and not (present and needed <= set(present)):
             return {"needs_extract": True}
     built = build(
-        recipe, extract.tables.__getitem__, CellReader.of(recipe, ReadOptions(), True), event_attributes=True
+        recipe, extract.tables.__getitem__, CellReader.of(recipe, ReadOptions()), event_attributes=True
     )
     log = built.log
     if log is None and extract.is_whole:
