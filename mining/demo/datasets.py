@@ -40,7 +40,7 @@ def add_heart_failure(member: Member) -> Dataset:
     log = add_log(member, "Heart failure", heart_failure_practice(), note)
     protocol, note = "Heart failure protocol", "Made up for the demo. It is no guideline."
     library.create(actor=member, name=protocol, pathway=heart_failure_pathway(), note=note)
-    name = "Departures from the heart-failure protocol"
+    name = "Deviations from the heart-failure protocol"
     start_study(member, log, "conformance", name, pathway=protocol, version=1)
     start_study(member, log, "pathway", "The heart-failure pathway in practice")
     return log

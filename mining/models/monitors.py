@@ -147,7 +147,7 @@ class Alert(models.Model):
         LIMIT = "limit", "Time limit"
         OVERDUE = "overdue", "Overdue step"
         SILENCE = "silence", "Long silence"
-        DEPARTURE = "departure", "Off the pathway"
+        DEVIATION = "departure", "Off the pathway"
         DETECTOR = "detector", "Unusual care"
         SERIES = "series", "Unusual readings"
 

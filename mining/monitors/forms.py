@@ -29,7 +29,7 @@ class MonitorForm(ParametersForm):
         None,
         required=False,
         empty_label="None",
-        help_text="It shows what is due next, and alerts on missed time limits and on departures.",
+        help_text="It shows what is due next, and alerts on missed time limits and on deviations.",
     )
     closing = forms.MultipleChoiceField(widget=forms.CheckboxSelectMultiple, required=False)
 

@@ -75,11 +75,11 @@ def test_a_physician_reads_a_pathway_and_makes_it_the_hospitals(page, demo_site)
 
 def test_a_frequent_deviation_is_adopted(page, demo_site):
     sign_in_to_demo(page, demo_site, "physician")
-    open_study(page, "Departures from the heart-failure protocol")
+    open_study(page, "Deviations from the heart-failure protocol")
     follow(page, "Extra Dietitian after Lifestyle advice")
     page.locator("a.case").first.click()
     expect(page.get_by_role("row", name="◆ Dietitian")).to_be_visible()
-    follow(page, "Departures from the heart-failure protocol")
+    follow(page, "Deviations from the heart-failure protocol")
     page.get_by_role("row", name="Extra Dietitian").get_by_role("button", name="Adopt").click()
     expect(page.get_by_role("form", name="Publish")).to_contain_text("Step: Dietitian")
     page.on("dialog", lambda dialog: dialog.accept())

@@ -23,7 +23,7 @@ from mining.engines.monitoring.stream import CaseTimeline, instants, with_attrib
 from mining.engines.monitoring.tracking import Tracker
 from mining.engines.pathways.grouping import Ints
 
-MAX_DEPARTURES = 8
+MAX_DEVIATIONS = 8
 MAX_HEIGHT = 99
 
 
@@ -33,12 +33,13 @@ class AlertThresholds:
 
     detector: Mapping[str, float] = field(default_factory=dict)  # The evidence, by aspect.
     silence: float | None = None  # In spreads beyond the usual wait.
+    # These two are stored under their names.
     departures_seen: Mapping[str, int] = field(default_factory=dict)  # In how many past cases.
     commonest_departure: int = -1  # One that more past cases had raises no alert.
     series: float | None = None  # The weight of a level or a gap.
 
-    def is_rare(self, departure: Cause) -> bool:
-        return self.departures_seen.get(departure.title, 0) <= self.commonest_departure
+    def is_rare(self, deviation: Cause) -> bool:
+        return self.departures_seen.get(deviation.title, 0) <= self.commonest_departure
 
 
 class Assessment(NamedTuple):
@@ -48,9 +49,9 @@ class Assessment(NamedTuple):
     height: float  # How far the detector's evidence is above its threshold. A missed time limit tops all.
     next_look: int | None  # When the clock alone will next change something.
     standing: Standing | None
-    tolerated: list[Cause]  # Departures that are too common for an alert.
+    tolerated: list[Cause]  # Deviations that are too common for an alert.
     ended: list[Cause]  # Time limits that were missed and steps that were overdue, and no longer are.
-    past: set[str]  # The keys of the silences and departures that have held at any time.
+    past: set[str]  # The keys of the silences and deviations that have held at any time.
     going_on: set[str]  # The titles of the series' episodes that began before `judged_from`, and still hold.
 
 
@@ -60,7 +61,7 @@ class CaseState:
     def __init__(self, assessor: "Assessor") -> None:
         self.thresholds, self.silence_tracker = assessor.thresholds, SilenceTracker(assessor.waits)
         self.execution = Execution(assessor.tracker) if assessor.tracker else None
-        self._reported: set[int] = set()  # The instants at which a rare departure has been seen.
+        self._reported: set[int] = set()  # The instants at which a rare deviation has been seen.
 
     def through(self, events: Sequence[Event]) -> Iterator[tuple[int, int | None]]:
         """Add the events an instant at a time, and yield the time of each and of the next."""
@@ -69,22 +70,22 @@ class CaseState:
             self.silence_tracker.add(instant, place)
             if self.execution:
                 self.execution.add(instant)
-                self._reported.update(cause.anchor for cause in self._rare_departures())
+                self._reported.update(cause.anchor for cause in self._rare_deviations())
             place += len(instant)
             yield instant[-1].start, events[place].start if place < len(events) else None
 
-    def departures(self) -> list[Cause]:
-        return self.execution.departures() if self.execution else []
+    def deviations(self) -> list[Cause]:
+        return self.execution.deviations() if self.execution else []
 
     def causes(self, surprises: Sequence[Cause]) -> list[Cause]:
-        """Return the rare departures, and those of the detector's `surprises` that do not repeat one."""
+        """Return the rare deviations, and those of the detector's `surprises` that do not repeat one."""
         return [
-            *self._rare_departures(),
+            *self._rare_deviations(),
             *(it for it in surprises if not (it.of_order and it.anchor in self._reported)),
         ]
 
-    def _rare_departures(self) -> list[Cause]:
-        return list(filter(self.thresholds.is_rare, self.departures()))[:MAX_DEPARTURES]
+    def _rare_deviations(self) -> list[Cause]:
+        return list(filter(self.thresholds.is_rare, self.deviations()))[:MAX_DEVIATIONS]
 
     def silence(self) -> Cause | None:
         """Return the silence that will hold from its own time, unless an event comes first."""
@@ -153,7 +154,7 @@ class Assessor:
         until = now if case.closed_at is None else min(now, case.closed_at)
         state, past, events = CaseState(self), set[str](), _with_readings(case, until)
         for _, following in state.through(events):
-            past.update(cause.key for cause in state.departures())
+            past.update(cause.key for cause in state.deviations())
             if (silence := state.silence()) and silence.since < min(following or until, until):
                 past.add(silence.key)
         silences = [silence] if not is_closed and (silence := state.silence()) else []
@@ -174,7 +175,7 @@ class Assessor:
             MAX_HEIGHT + 1 if overdue else float(np.clip(np.round(found.height, 3), -MAX_HEIGHT, MAX_HEIGHT)),
             min((time for time in changes if time > now), default=None),
             state.execution.standing(running) if state.execution and case.events else None,
-            [it for it in state.departures() if not self.thresholds.is_rare(it)],
+            [it for it in state.deviations() if not self.thresholds.is_rare(it)],
             _distinct(_among_own_events([*ended, *found.ended, *of_series.ended], events, case)),
             past,
             of_series.going_on,

@@ -18,18 +18,18 @@ from mining.engines.monitoring.priority_detector import PRIORITY
 
 CONFIDENCE = 0.95
 # Beside a detector, these parts of the allowance go to other kinds of alert. It gets all that is left.
-SILENCE_PART, DEPARTURE_PART, SERIES_PART = 0.15, 0.25, 0.35
+SILENCE_PART, DEVIATION_PART, SERIES_PART = 0.15, 0.25, 0.35
 LEVEL = 0.9  # The detector's aspects are put on one footing at this quantile of their peaks.
 # However alike the past cases were, no threshold is lower than these.
 MIN_EVIDENCE, MIN_SPREADS = 2.5, 2.0
 
 
 class Peaks(NamedTuple):
-    """The highest evidence, longest silence and all the departures that one case ever had."""
+    """The highest evidence, longest silence and all the deviations that one case ever had."""
 
     detector: Floats  # By aspect.
     silence: float
-    departures: set[str]
+    deviations: set[str]
     series: float  # The weight of a level or a gap.
 
 
@@ -43,12 +43,12 @@ def peaks_of(assessor: Assessor, log: EventLog) -> list[Peaks]:
     evidence, of_series = detector_peaks(assessor, log), series.peaks(assessor.series, log).tolist()
     peaks = []
     for case in range(log.case_count):
-        state, silence, departures = CaseState(assessor), -math.inf, set[str]()
+        state, silence, deviations = CaseState(assessor), -math.inf, set[str]()
         for _, following in state.through(log.events(case)):
-            departures.update(cause.title for cause in state.departures())
+            deviations.update(cause.title for cause in state.deviations())
             if state.silence_tracker.current and following is not None:
                 silence = max(silence, state.silence_tracker.current.height(following))
-        peaks.append(Peaks(evidence[case], silence, departures, of_series[case]))
+        peaks.append(Peaks(evidence[case], silence, deviations, of_series[case]))
     return peaks
 
 
@@ -63,7 +63,7 @@ def allowance(cases: int, share: float) -> int:
 def calibrate(
     peaks: Sequence[Peaks], aspects: Sequence[str], share: float, every_departure: bool
 ) -> AlertThresholds:
-    """Set the thresholds. With `every_departure`, departures are outside the allowance, like time limits."""
+    """Set the thresholds. With `every_departure`, deviations are outside the allowance, like time limits."""
     allowed = allowance(len(peaks), share)
     silences = np.array([it.silence for it in peaks])
     silence = max(
@@ -71,13 +71,13 @@ def calibrate(
     )
     alerting = silences > silence
 
-    seen = Counter(title for it in peaks for title in it.departures)
+    seen = Counter(title for it in peaks for title in it.deviations)
     if every_departure:
         commonest = len(peaks)
     else:
         # A case is judged by the others' counts, as a new one will be.
-        rarest = np.array([min((seen[title] - 1 for title in it.departures), default=np.inf) for it in peaks])
-        room = int(allowed * DEPARTURE_PART) if aspects else allowed - int(alerting.sum())
+        rarest = np.array([min((seen[title] - 1 for title in it.deviations), default=np.inf) for it in peaks])
+        room = int(allowed * DEVIATION_PART) if aspects else allowed - int(alerting.sum())
         commonest = int(min(-highest_unflagged(-rarest, room) - 1, room))
         alerting |= rarest <= commonest
 

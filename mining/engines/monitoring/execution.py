@@ -9,7 +9,7 @@ from mining.engines.logs.event_log import Event
 from mining.engines.monitoring.causes import Cause
 from mining.engines.monitoring.limits import Timer, awaits_a_test
 from mining.engines.monitoring.stream import finish, is_date, latest_start
-from mining.engines.monitoring.tracking import Departure, Tracker
+from mining.engines.monitoring.tracking import Deviation, Tracker
 from mining.engines.pathways.machine import DONE
 from mining.engines.time_units import DAY, HOUR
 
@@ -33,7 +33,7 @@ class Execution:
         self.tracker, self.pathway, self.position = tracker, tracker.pathway, tracker.start
         self.events: list[Event] = []
         self._cause = cache(self._as_cause)
-        self._foreign: dict[Departure, int] = {}
+        self._foreign: dict[Deviation, int] = {}
         self._latest: dict[str, Event] = {}
         self._first: dict[str, Event] = {}
         self._first_in_background: dict[str, int] = {}
@@ -56,11 +56,11 @@ class Execution:
             firsts = self._first_in_background.items()
             extra |= {name: at for name, at in firsts if not self._is_within_bounds(self.events[at])}
         for name, place in extra.items():
-            self._foreign.setdefault(Departure("extra", name), place)
+            self._foreign.setdefault(Deviation("extra", name), place)
         self._latest |= {event.activity: event for event in instant}
 
-    def departures(self) -> list[Cause]:
-        found = {**self._foreign, **self.position.alignments[0].departures}
+    def deviations(self) -> list[Cause]:
+        found = {**self._foreign, **self.position.alignments[0].deviations}
         return [self._cause(*each) for each in sorted(found.items(), key=lambda each: each[1])]
 
     def standing(self, timers: Sequence[Timer]) -> Standing:
@@ -105,8 +105,8 @@ class Execution:
         ]
         return max(ends, default=finish(self.events[-1])) + wait
 
-    def _as_cause(self, departure: Departure, place: int) -> Cause:
-        kind, activity, broken = departure
+    def _as_cause(self, deviation: Deviation, place: int) -> Cause:
+        kind, activity, broken = deviation
         event, places = self.events[place], [place]
         elapsed = event.start - self.events[0].start
         if is_date(event) or is_date(self.events[0]):  # From a time to a midnight, the day has begun.

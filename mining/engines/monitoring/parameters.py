@@ -17,7 +17,7 @@ class MonitorParameters(Parameters):
     )
     every_departure: bool = parameter(
         False,
-        "Alert on every departure from the pathway",
+        "Alert on every deviation from the pathway",
         "Otherwise only on those that are rare enough to fit within that share.",
     )
     seed: int = parameter(0, "Seed", "The same seed gives the same replay.", advanced=True, ge=0, lt=2**31)

@@ -27,19 +27,19 @@ CACHE_SIZE = 5_000
 Label = tuple[str, int]  # An activity, and the guards that its result fails.
 
 
-class Departure(NamedTuple):
+class Deviation(NamedTuple):
     kind: Kind
     activity: str
     guard: tuple[int, int] | None = None  # (transition, place among its sources)
 
 
-Departures = Mapping[Departure, int]  # With the place of the event that showed each.
+Deviations = Mapping[Deviation, int]  # With the place of the event that showed each.
 
 
 class PrefixAlignment(NamedTuple):
     cost: int
     state: State
-    departures: Departures = {}
+    deviations: Deviations = {}
 
 
 @dataclass(frozen=True, eq=False)
@@ -106,15 +106,15 @@ class Tracker:
         return Position(tuple(alignment for alignment, _ in entries), position.events + len(labels))
 
     def _extensions(self, alignment: PrefixAlignment, label: Label, place: int) -> Iterator[PrefixAlignment]:
-        cost, state, departures = alignment
+        cost, state, deviations = alignment
         for way in self._ways(state, label):
-            yield PrefixAlignment(cost + way.cost, way.state, _noted(departures, way.departures, place))
-        if (skipped := Departure("skipped", label[0])) in departures:  # It was only put off after all.
-            others = {departure: at for departure, at in departures.items() if departure != skipped}
-            yield PrefixAlignment(cost, state, _noted(others, [Departure("moved", label[0])], place))
+            yield PrefixAlignment(cost + way.cost, way.state, _noted(deviations, way.deviations, place))
+        if (skipped := Deviation("skipped", label[0])) in deviations:  # It was only put off after all.
+            others = {deviation: at for deviation, at in deviations.items() if deviation != skipped}
+            yield PrefixAlignment(cost, state, _noted(others, [Deviation("moved", label[0])], place))
         else:
             yield PrefixAlignment(
-                cost + EXTRA, state, _noted(departures, [Departure("extra", label[0])], place)
+                cost + EXTRA, state, _noted(deviations, [Deviation("extra", label[0])], place)
             )
 
     def _ways_to_take(self, state: State, label: Label) -> list[PrefixAlignment]:
@@ -127,18 +127,18 @@ class Tracker:
                     if name == activity:
                         ways.append(self._taken(alignment, move, unmet))
                     elif alignment.cost < MAX_SKIPS * SKIP and len(reached) < MAX_SKIPPED_STATES:
-                        cost, further, departures = self._taken(alignment, move, 0)
+                        cost, further, deviations = self._taken(alignment, move, 0)
                         if further not in seen:
                             seen.add(further)
-                            skipped = _noted(departures, [Departure("skipped", name)], 0)
+                            skipped = _noted(deviations, [Deviation("skipped", name)], 0)
                             reached.append(PrefixAlignment(cost + SKIP, further, skipped))
         return sorted(ways, key=lambda way: way.cost)[:MAX_WAYS]
 
     def _taken(self, alignment: PrefixAlignment, move: Move, unmet: int) -> PrefixAlignment:
-        wrong = tuple(Departure("wrong branch", self.pathway.name(move.node), it) for it in move.broken)
+        wrong = tuple(Deviation("wrong branch", self.pathway.name(move.node), it) for it in move.broken)
         state = self.machine.placed(move.state, move.node, DONE, unmet)
         return PrefixAlignment(
-            alignment.cost + WRONG_BRANCH * len(wrong), state, _noted(alignment.departures, wrong, 0)
+            alignment.cost + WRONG_BRANCH * len(wrong), state, _noted(alignment.deviations, wrong, 0)
         )
 
     def _open_steps(self, state: State) -> list[int]:
@@ -147,7 +147,7 @@ class Tracker:
         return [step for step in steps if any(not it.broken for it in self.machine.openings(state, step))]
 
 
-def _noted(departures: Departures, new: Iterable[Departure], place: int) -> Departures:
-    """Add departures. Each is kept once, at its first event, so a long case's alignments stay small."""
-    unseen = {departure: place for departure in new if departure not in departures}
-    return {**departures, **unseen} if unseen else departures
+def _noted(deviations: Deviations, new: Iterable[Deviation], place: int) -> Deviations:
+    """Add deviations. Each is kept once, at its first event, so a long case's alignments stay small."""
+    unseen = {deviation: place for deviation in new if deviation not in deviations}
+    return {**deviations, **unseen} if unseen else deviations

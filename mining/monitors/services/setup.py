@@ -124,7 +124,7 @@ def _has_settings(
 
 
 def _keep_tuning_meanwhile(monitor: Monitor, pathway: PathwayVersion | None) -> None:
-    """Keep a running monitor's thresholds until the replay, but not another pathway's for departures."""
+    """Keep a running monitor's thresholds until the replay, but not another pathway's for deviations."""
     tunings = Tuning.objects.filter(monitor=monitor)
     if not monitor.is_on:
         tunings.only("pk").delete()

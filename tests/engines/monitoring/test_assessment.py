@@ -74,7 +74,7 @@ def test_a_beginning_lacks_nothing_until_the_clock_says_so(prepared):
     assert not assessor.assess([CaseTimeline(events, events[-1].start)], fresh.next_look)[0].causes
 
 
-def test_common_departures_alert_only_on_request():
+def test_common_deviations_alert_only_on_request():
     log, pathway = heart_failure_practice(300), replace(heart_failure_pathway(), limits=())
     by_default = prepare(log, None, pathway, MonitorParameters())[1]
     on_request = prepare(log, None, pathway, MonitorParameters(every_departure=True))[1]

@@ -45,16 +45,16 @@ def test_a_case_that_keeps_to_its_pathway_never_departs_and_each_step_was_forese
         for instant in instants(log.events(case)):
             assert not execution.events or next_steps(execution) & {event.activity for event in instant}
             execution.add(instant)
-            assert not execution.departures()
+            assert not execution.deviations()
 
 
-def test_it_finds_a_departure_in_the_cases_where_an_optimal_alignment_does():
+def test_it_finds_a_deviation_in_the_cases_where_an_optimal_alignment_does():
     log = plant(heart_failure_log(80), 0.7, kinds=["skip"]).log
     for case, fits in enumerate(align(TRACKER.pathway, log).fits):
         execution = Execution(TRACKER)
         for instant in instants(log.events(case)):
             execution.add(instant)
-        assert bool(execution.departures()) != fits
+        assert bool(execution.deviations()) != fits
 
 
 def test_results_decide_what_is_due():
@@ -67,17 +67,17 @@ def test_results_decide_what_is_due():
     assert executed(*moderate, "BNP test=400").standing([]).due[0].by == 30 * MINUTE + 45 * MINUTE + 2 * HOUR
 
 
-def test_departures_are_told_apart():
+def test_deviations_are_told_apart():
     skipped = ("Triage", "Clinical assessment=moderate", "BNP test=90")
-    assert titles(executed(*skipped).departures()) == ["Skipped ECG"]
+    assert titles(executed(*skipped).deviations()) == ["Skipped ECG"]
     assert next_steps(executed(*skipped)) == {"Lifestyle advice"}
-    assert titles(executed(*skipped, "ECG", "Lifestyle advice").departures()) == ["ECG out of order"]
-    assert titles(executed("Triage", "Haircut").departures()) == ["Extra Haircut"]
-    (wrong,) = executed("Triage", "Clinical assessment=severe", "Lifestyle advice").departures()
+    assert titles(executed(*skipped, "ECG", "Lifestyle advice").deviations()) == ["ECG out of order"]
+    assert titles(executed("Triage", "Haircut").deviations()) == ["Extra Haircut"]
+    (wrong,) = executed("Triage", "Clinical assessment=severe", "Lifestyle advice").deviations()
     assert wrong.text == "Clinical assessment was severe, but the way to Lifestyle advice is for mild"
 
 
 def test_events_at_one_instant_may_have_come_in_any_order():
     execution = executed("Triage", "Clinical assessment=moderate")
     execution.add([Event("BNP test", HOUR, None, "90"), Event("ECG", HOUR)])
-    assert not execution.departures()
+    assert not execution.deviations()

@@ -105,7 +105,7 @@ def test_a_study_and_a_monitor_hold_background_care_to_its_bounds(stay):
     said = [" ".join(str(each).split()[:2]) for each in deviations(alignments).get(0, [])]
     for start in sorted(set(log.start.tolist())):
         execution.add([event for event in log.events(0) if event.start == start])
-    assert said == [cause.title for cause in execution.departures()] == STAYS[stay]
+    assert said == [cause.title for cause in execution.deviations()] == STAYS[stay]
     assert alignments.cost[0] == len(said)
 
 

@@ -78,7 +78,7 @@ def test_new_learning_changes_no_alert_until_the_events_are_corrected(ward):
     assert {alert.state for alert in doubted.all()} == {"withdrawn"}
 
 
-def test_a_departure_that_later_care_makes_good_is_resolved_and_one_reported_late_is_withdrawn(ward):
+def test_a_deviation_that_later_care_makes_good_is_resolved_and_one_reported_late_is_withdrawn(ward):
     monitor = heart_monitor(ward)
     configured(ward, monitor.dataset, None, monitor.pathway, monitor, every_departure=True)
     for case, minute in (("later", 80), ("reported late", 50)):

@@ -89,7 +89,7 @@ def deviations(alignments: Alignments) -> dict[int, list[Occurrence]]:
         for place in np.flatnonzero(made.is_wrong).tolist():
             wrong[int(log.case_of_event[made.test[place]])].append((made, place))
     found = {
-        case: _departures(alignments, case, judged, wrong[case])
+        case: _of_case(alignments, case, judged, wrong[case])
         for case in np.flatnonzero(~alignments.fits).tolist()
     }
     for limit in pathway.limits:
@@ -110,7 +110,7 @@ def ranked(found: dict[int, list[Occurrence]]) -> list[Ranked]:
     return sorted(ranking, key=lambda row: (-len(row.cases), row.deviation))
 
 
-def _departures(
+def _of_case(
     alignments: Alignments, case: int, judged: dict[tuple[int, str], str], wrong: list[tuple[Decisions, int]]
 ) -> list[Occurrence]:
     """Describe a case. A guard that the alignment broke counts only if the events tell nothing else.
