@@ -21,7 +21,7 @@ from mining.models.review import Acceptance, ReviewRule, Verdict
 from mining.models.studies import Run
 from mining.review.forms import MAX_NOTE_LENGTH
 from mining.review.lookups import error_group_or_404, own_verdict_or_404, rule_or_404
-from mining.review.services import learning, queue, recording_errors, rules, under_review, verdicts
+from mining.review.services import assigning, learning, recording_errors, rules, under_review, verdicts
 from mining.review.services.queue import STATES, Queue, review_queue
 from mining.studies.lookups import results_or_404
 from mining.web.api.resource import Resource, operation
@@ -173,7 +173,7 @@ class QueueOfRun(Resource):
     @operation(Permission.REVIEW, "Take the next case to review", gives=NextCase)
     def post(self, member: Member, id: int) -> dict[str, str | None]:
         """It is held for ten minutes, so that colleagues get others."""
-        case = queue.take_next(actor=member, run=results_or_404(member, id, "anomaly"))
+        case = assigning.take_next(actor=member, run=results_or_404(member, id, "anomaly"))
         return {"pseudonym": case.pseudonym if case else None}
 
 
@@ -244,7 +244,7 @@ class Assignments(Resource):
         cases = list(log_or_404(member, id).cases.filter(pseudonym__in=body["pseudonyms"]))
         if len(cases) < len(set(body["pseudonyms"])):
             raise s.ValidationError({"pseudonyms": "The log lacks some of these cases."})
-        queue.assign(actor=member, cases=cases, reviewer=physician(member, body["reviewer"]))
+        assigning.assign(actor=member, cases=cases, reviewer=physician(member, body["reviewer"]))
 
 
 class Acceptances(Resource):

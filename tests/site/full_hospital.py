@@ -15,7 +15,7 @@ from mining.engines.logs.event_log import TextColumn
 from mining.labels.services import labels
 from mining.models.datasets import Cohort
 from mining.models.labels import ThresholdPick
-from mining.review.services import queue, verdicts
+from mining.review.services import assigning, verdicts
 from mining.studies.services import studies
 from mining.studies.services.kinds import STUDY_KINDS
 from tests.site.claims import STUDY, add_claims, marked_claims
@@ -73,7 +73,7 @@ def fill(ward):
     labels.annotate(actor=ward.physician, case=case, anomalous=True)
     verdicts.give(actor=ward.physician, case=case, kind="justified", note=f"={THEIRS} {PRIVATE} {MARKUP}")
     declared = all_expectations(ward)
-    queue.assign(actor=ward.physician, cases=[case], reviewer=ward.physician)
+    assigning.assign(actor=ward.physician, cases=[case], reviewer=ward.physician)
     ThresholdPick.objects.create(run=first)
     claims = marked_claims()
     renamed = pl.col("patient").replace(claims.diagnoses["patient"][0], PATIENT)

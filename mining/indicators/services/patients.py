@@ -24,7 +24,7 @@ from mining.indicators.services.measuring import Patients, definition_of
 from mining.models.datasets import Case
 from mining.models.indicators import SavedIndicator
 from mining.models.review import Assignment, Verdict
-from mining.review.services import queue
+from mining.review.services import assigning
 from mining.web.services.spreadsheets import spreadsheet_csv
 
 MAX_SENT = 10_000
@@ -166,5 +166,5 @@ def send_misses(
     for place, physician in enumerate(physicians[: len(chosen)]):
         theirs = chosen[place :: len(physicians)]
         reasons = [f"A miss of the indicator “{indicator}”. {misses[case.pk]}" for case in theirs]
-        queue.assign(actor=actor, cases=theirs, reviewer=physician, reasons=reasons)
+        assigning.assign(actor=actor, cases=theirs, reviewer=physician, reasons=reasons)
     return len(chosen)

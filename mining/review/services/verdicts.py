@@ -14,7 +14,8 @@ from mining.models.datasets import Case, Dataset
 from mining.models.monitors import Alert
 from mining.models.review import Acceptance, Assignment, Verdict
 from mining.models.studies import Run
-from mining.review.services.queue import STATES, Queue, came_too_early, keep_places
+from mining.review.services.assigning import keep_places
+from mining.review.services.queue import STATES, Queue, came_too_early
 
 
 def standing(dataset: Dataset) -> QuerySet[Verdict]:

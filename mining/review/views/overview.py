@@ -13,7 +13,7 @@ from careweb.pages import values_of
 from mining.models.anomaly import Reason
 from mining.models.review import Assignment
 from mining.review.forms import AssignNextForm, QueueFilter
-from mining.review.services import carrying, notes, queue, under_review, verdicts
+from mining.review.services import assigning, carrying, notes, under_review, verdicts
 from mining.review.services.queue import STATES, Queue, review_queue
 from mining.studies.lookups import results_or_404
 
@@ -74,7 +74,7 @@ def send(request: HttpRequest, member: Member, run: int) -> HttpResponse:
 @require_POST
 def assign_next(request: HttpRequest, member: Member, run: int) -> HttpResponse:
     found, values = results_or_404(member, run, "anomaly"), values_of(AssignNextForm(request.POST, member))
-    count = queue.assign_next(actor=member, run=found, **values)
+    count = assigning.assign_next(actor=member, run=found, **values)
     messages.success(request, f"Cases assigned to {values['reviewer'].user}: {count}.")
     return redirect("review:overview", member.hospital_id, run)
 

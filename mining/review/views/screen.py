@@ -21,7 +21,7 @@ from mining.models.review import Assignment
 from mining.models.studies import Run
 from mining.review.forms import AssignForm
 from mining.review.lookups import own_verdict_or_404
-from mining.review.services import queue, under_review, verdicts
+from mining.review.services import assigning, under_review, verdicts
 from mining.review.services.queue import Queue
 from mining.review.views import answers, assigned
 from mining.review.views.erased import explain_erasure
@@ -104,7 +104,7 @@ def assign(request: HttpRequest, member: Member, run: int, pseudonym: str) -> Ht
     patient = _answered_case(request, member, run, pseudonym)
     answers.keep_note(request, member)
     reviewer = values_of(AssignForm(request.POST, member))["reviewer"]
-    queue.assign(actor=member, cases=[patient], reviewer=reviewer)
+    assigning.assign(actor=member, cases=[patient], reviewer=reviewer)
     if reviewer and member.can(Permission.REVIEW):
         messages.success(request, f"Handed over to {reviewer.user}.")
         return _advance_from(request, member, run, patient)
@@ -127,7 +127,7 @@ def _advance_from(request: HttpRequest, member: Member, run: int, case: Case) ->
 
 
 def _advance(request: HttpRequest, member: Member, run: Run, after: int = 0) -> HttpResponse:
-    if following := queue.take_next(actor=member, run=run, after=after, skipped=answers.skipped(request)):
+    if following := assigning.take_next(actor=member, run=run, after=after, skipped=answers.skipped(request)):
         return redirect("review:case", member.hospital_id, run.pk, following.pseudonym)
     return redirect("review:done", member.hospital_id, run.pk)
 

@@ -20,7 +20,7 @@ from mining.models.bulk import load_arrays
 from mining.models.datasets import Cohort
 from mining.models.monitors import Alert, Tuning
 from mining.pathways.services import library
-from mining.review.services import queue
+from mining.review.services import assigning
 from mining.review.services.queue import Queue
 from mining.studies.services import studies
 from mining.studies.services.kinds import STUDY_KINDS
@@ -141,7 +141,7 @@ def test_clusters_and_nearest_normal_cases_are_true_of_those_who_are_left(ward):
 
 def test_a_physician_keeps_their_place_and_the_verdict_that_they_were_typing(ward):
     run, client = ward.study("anomaly", cases=8), client_of(ward.physician)
-    queue.assign_next(actor=ward.admin, run=run, count=3, reviewer=ward.physician)
+    assigning.assign_next(actor=ward.admin, run=run, count=3, reviewer=ward.physician)
     waiting = [it.trace.case for it in Queue(run).in_state("waiting")]
     screen = ward.url("review:case", run.pk, waiting[1].pseudonym)
     reason = Reason.objects.filter(score__trace__case=waiting[3]).first()

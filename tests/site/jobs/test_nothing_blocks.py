@@ -21,7 +21,7 @@ from mining.models.jobs import Job
 from mining.models.monitors import Monitor
 from mining.models.review import Verdict
 from mining.models.studies import Run, Study
-from mining.review.services import queue
+from mining.review.services import assigning
 from mining.studies.services import studies
 from tests.site import every_route
 from tests.site.api.client import Api
@@ -165,7 +165,7 @@ def test_review_and_live_events_go_on_and_keep_no_erased_patient(ward):
     monitor, other_log = heart_monitor(ward, detector=True), ward.log
     run, admin, physician = monitor.run, Api(ward.admin), client_of(ward.physician)
     thresholds.set_count(actor=ward.researcher, run=run, count=20)
-    first = queue.take_next(actor=ward.physician, run=run)  # The patient heads the queue, and is held.
+    first = assigning.take_next(actor=ward.physician, run=run)  # The patient heads the queue, and is held.
     for case in (first.identifier, "In care"):
         send(ward, monitor, case, SEVERE, now=200)
     colleague = client_of(ward.add_member("physician"))
@@ -192,7 +192,7 @@ def test_review_and_live_events_go_on_and_keep_no_erased_patient(ward):
         )
         assert late.status_code == 409
         with locks.refusing_to_wait(), undone():
-            assert queue.assign_next(actor=ward.admin, run=run, count=2, reviewer=ward.physician) == 2
+            assert assigning.assign_next(actor=ward.admin, run=run, count=2, reviewer=ward.physician) == 2
             connection.check_constraints()
         assert erasure_of(ward, first.identifier) == job
         busy = admin.send("patch", "dataset", monitor.dataset_id, body={"name": "Renamed"})

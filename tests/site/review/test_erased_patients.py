@@ -3,7 +3,7 @@
 import re
 
 from mining.models.review import DraftNote, Verdict
-from mining.review.services import queue
+from mining.review.services import assigning
 from tests.site.reviewing import AlertReviewer, Reviewer, case_at, flagging_run
 
 ERASED = "That patient has been erased"
@@ -45,7 +45,7 @@ def test_every_form_of_the_queue_says_so_and_leads_on(ward):
 def test_so_does_an_assigned_case(ward):
     run = flagging_run(ward)
     cases = [case_at(run, 1), case_at(run, 2)]
-    queue.assign(actor=ward.admin, cases=cases, reviewer=ward.physician)
+    assigning.assign(actor=ward.admin, cases=cases, reviewer=ward.physician)
     reviewer = Reviewer(ward, url=ward.url("review:assigned"))
     cases.remove(reviewer.case)
     assert check_every_form(ward, reviewer, ["/assigned/"]) == cases[0]

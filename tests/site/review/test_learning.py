@@ -5,7 +5,7 @@ import pytest
 from mining.anomaly.services import thresholds
 from mining.datasets.services.logs.storage import store_log
 from mining.labels.services import labels
-from mining.review.services import queue, verdicts
+from mining.review.services import assigning, verdicts
 from mining.review.services.queue import Queue
 from mining.studies.services import studies
 from tests.site.api.client import Api
@@ -87,7 +87,7 @@ def test_assigned_and_reviewed_cases_stay_and_the_number_to_review_does_too(ward
     before = queued(run)
     first, cases = run.scores.get(rank=1).trace.case, run.study.dataset.cases
     sibling = next(name for name in before[1:] if name in like(first)[1])
-    queue.assign(
+    assigning.assign(
         actor=ward.admin, cases=[cases.get(identifier=sibling)], reviewer=ward.add_member("physician")
     )
     given = verdicts.give(actor=ward.physician, case=first, kind="normal")

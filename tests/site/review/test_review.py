@@ -18,7 +18,8 @@ from mining.models.anomaly import Reason
 from mining.models.datasets import Cohort
 from mining.models.review import Assignment, Verdict
 from mining.review.services import verdicts
-from mining.review.services.queue import STATES, Queue, assign, take_next
+from mining.review.services.assigning import assign, take_next
+from mining.review.services.queue import STATES, Queue
 from mining.studies.services import studies
 from tests.site.api.client import Api
 from tests.site.reviewing import FLAGGED, Reviewer, case_at, flagging_run

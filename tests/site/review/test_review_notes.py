@@ -6,7 +6,7 @@ from careweb.audit.models import Entry
 from mining.anomaly.services import thresholds
 from mining.models.anomaly import Reason
 from mining.models.review import Assignment, DraftNote, Verdict
-from mining.review.services import notes, queue
+from mining.review.services import assigning, notes
 from mining.studies.services import studies
 from tests.site.monitoring import at, send
 from tests.site.reviewing import AlertReviewer, Reviewer, case_at, flagging_run
@@ -93,7 +93,7 @@ def test_a_verdict_is_stored_whatever_a_colleague_did_meanwhile(ward, run, chang
     elif change == "threshold":
         thresholds.flag_count(actor=ward.researcher, run=run, count=1)
     elif change == "assigned away":
-        queue.assign(actor=ward.admin, cases=[case], reviewer=ward.add_member("physician"))
+        assigning.assign(actor=ward.admin, cases=[case], reviewer=ward.add_member("physician"))
     else:
         ward.erase(case_at(run, 20).identifier)
     reviewer.send(kind="care_problem", note=NOTE)

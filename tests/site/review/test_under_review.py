@@ -13,7 +13,7 @@ from mining.engines.criteria.cohorts import Definition
 from mining.labels.services import rounds
 from mining.models.datasets import Cohort
 from mining.models.studies import Run
-from mining.review.services import queue, under_review, verdicts
+from mining.review.services import assigning, under_review, verdicts
 from mining.studies.services import studies
 from tests.site.api.client import Api
 from tests.site.reviewing import Reviewer, case_at, flagging_run
@@ -96,7 +96,7 @@ def test_cohorts_have_queues_of_their_own_and_displace_none(ward, run):
 @pytest.mark.parametrize("change", ["threshold", "deleted"])
 def test_assigned_cases_stay_and_can_be_reviewed_whatever_becomes_of_their_study(ward, run, change):
     first, second = cases = [case_at(run, 5), case_at(run, 7)]
-    queue.assign(actor=ward.admin, cases=cases, reviewer=ward.physician)
+    assigning.assign(actor=ward.admin, cases=cases, reviewer=ward.physician)
     if change == "threshold":
         thresholds.flag_count(actor=ward.researcher, run=run, count=0)
     else:
@@ -114,7 +114,7 @@ def test_assigned_cases_stay_and_can_be_reviewed_whatever_becomes_of_their_study
 def test_a_reviewed_case_that_is_handed_over_reaches_the_colleague(ward, run):
     colleague, case = ward.add_member("physician"), case_at(run, 1)
     verdicts.give(actor=colleague, case=case, kind="unsure")
-    queue.assign(actor=colleague, cases=[case], reviewer=ward.physician)
+    assigning.assign(actor=colleague, cases=[case], reviewer=ward.physician)
     assert Reviewer(ward, url=ward.url("review:assigned")).case == case
 
 

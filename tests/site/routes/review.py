@@ -2,7 +2,7 @@ from mining.anomaly.services import thresholds
 from mining.labels.services import labels, rounds
 from mining.models.anomaly import Reason
 from mining.models.review import BroughtIn, CarriedOver
-from mining.review.services import learning, notes, queue, under_review, verdicts
+from mining.review.services import assigning, learning, notes, under_review, verdicts
 from tests.site.routes import ADMIN, EVERY_ROLE, PHYSICIAN, RESEARCHER, Expect, action, form_page
 from tests.site.ward import MARKUP, PRIVATE
 
@@ -17,7 +17,7 @@ def expectations(ward):
     verdict = verdicts.give(actor=ward.physician, case=case, kind="care_problem", note=f"{PRIVATE} {MARKUP}")
     notes.save_draft(actor=ward.physician, case=case, text=f"Draft {PRIVATE} {MARKUP}")
     notes.save_draft(actor=ward.add_member("physician"), case=case, text=f"Draft {PRIVATE} {MARKUP}")
-    queue.assign(actor=ward.admin, cases=[assigned.trace.case], reviewer=ward.physician)
+    assigning.assign(actor=ward.admin, cases=[assigned.trace.case], reviewer=ward.physician)
     learning.switch(actor=ward.physician, run=run, learns=True)
     BroughtIn.objects.create(run=run, case=case)
     CarriedOver.objects.create(run=run, case=case)
