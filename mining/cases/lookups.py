@@ -6,11 +6,11 @@ from django.shortcuts import get_object_or_404
 from careweb.accounts.models import Member
 from mining.cases.services import blinding, saved
 from mining.datasets.lookups import log_or_404
-from mining.models.datasets import Cohort, Dataset
+from mining.models.datasets import Cohort, Dataset, of_hospital
 
 
 def cohort_or_404(member: Member, pk: int, of: Dataset | None = None) -> Cohort:
-    cohort = get_object_or_404(Cohort, pk=pk, dataset__in=member.hospital.datasets.all())
+    cohort = get_object_or_404(Cohort, of_hospital(member.hospital), pk=pk)
     if (of and cohort.dataset != of) or not saved.may_see(member, saved.definition_of(cohort)):
         raise Http404
     return cohort

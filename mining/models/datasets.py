@@ -45,6 +45,14 @@ class Dataset(Deletable):
         return self.current
 
 
+def of_hospital(hospital: Hospital, *, through: str = "") -> models.Q:
+    """Return a filter for the rows of the hospital's datasets, apart from deleted ones, which a join finds.
+
+    `through` leads to the row that has the `dataset`, as "study" does from a run.
+    """
+    return models.Q((f"{through}__dataset__in" if through else "dataset__in", hospital.datasets.all()))
+
+
 class History(models.Model):
     """The traces that a line of versions share, and the names behind the codes in their events.
 

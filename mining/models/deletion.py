@@ -19,7 +19,7 @@ class NotDeleted(models.Manager[Row]):
 class Deletable(models.Model):
     """A row that is hidden as soon as it is deleted. A job then removes it, with all that refers to it.
 
-    A join does not hide it, so filter by `dataset__in=hospital.datasets.all()` or the like.
+    A join does not hide it, so filter what belongs to datasets by `of_hospital`.
     """
 
     deletion = models.ForeignKey(Job, models.CASCADE, null=True, related_name="+")

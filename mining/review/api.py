@@ -16,7 +16,7 @@ from mining.cases.api.criteria import CriteriaListField
 from mining.cases.lookups import unblinded_log
 from mining.datasets.lookups import log_or_404
 from mining.models.anomaly import CaseScore, Reason
-from mining.models.datasets import Trace
+from mining.models.datasets import Trace, of_hospital
 from mining.models.review import Acceptance, ReviewRule, Verdict
 from mining.models.studies import Run
 from mining.review.forms import MAX_NOTE_LENGTH
@@ -261,7 +261,8 @@ class Acceptances(Resource):
     )
     def post(self, member: Member, id: int, body: dict[str, Any]) -> Acceptance:
         log = unblinded_log(member, id)
-        if not (reason := Reason.objects.filter(score__run__study__dataset=log, key=body["key"]).first()):
+        reasons = Reason.objects.filter(score__run__study__in=log.studies.all(), key=body["key"])
+        if not (reason := reasons.first()):
             raise s.ValidationError({"key": "No study of this log has such a reason."})
         return verdicts.accept(actor=member, dataset=log, key=reason.key, title=reason.title)
 
@@ -269,7 +270,7 @@ class Acceptances(Resource):
 class OneAcceptance(Resource):
     @operation(Permission.REVIEW, "Put a deviation back in the queue")
     def delete(self, member: Member, id: int) -> None:
-        acceptance = get_object_or_404(Acceptance, pk=id, dataset__in=member.hospital.datasets.all())
+        acceptance = get_object_or_404(Acceptance, of_hospital(member.hospital), pk=id)
         verdicts.revoke(actor=member, acceptance=acceptance)
 
 

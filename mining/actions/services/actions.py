@@ -21,7 +21,7 @@ from mining.engines import words
 from mining.engines.parameters import InvalidParameter
 from mining.indicators.services import indicators
 from mining.models.actions import Action
-from mining.models.datasets import Case, Dataset
+from mining.models.datasets import Case, Dataset, of_hospital
 from mining.models.indicators import SavedIndicator
 
 PERMISSION = Permission.SEE_IDENTITY  # An action has free text and dates.
@@ -33,7 +33,7 @@ def actions_of(member: Member) -> QuerySet[Action]:
 
     An action tells that its cases had a care problem, so a blind rater sees none of that log's.
     """
-    rows = Action.objects.filter(dataset__in=member.hospital.datasets.all())
+    rows = Action.objects.filter(of_hospital(member.hospital))
     rows = rows.select_related("dataset", "indicator", "owner__user").order_by("-closed_on", "due_on", "pk")
     return rows.exclude(dataset__in=blinding.blinded_logs(member)) if member.can(PERMISSION) else rows.none()
 

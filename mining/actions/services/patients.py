@@ -10,7 +10,7 @@ from django.db.models import Q, QuerySet
 from careweb.accounts.models import Hospital, Member
 from mining.actions.services.actions import MAX_TITLE, actions_of
 from mining.models.actions import Action, ActionNote
-from mining.models.datasets import Case, Dataset
+from mining.models.datasets import Case, Dataset, of_hospital
 
 MASK = "[…]"
 # A shorter identifier, such as 30 or IV, is also a word or a count, so alone in a text it names nobody.
@@ -65,11 +65,11 @@ def forget(hospital: Hospital, cases: Collection[Case], names: Collection[str]) 
         action.save(update_fields=["cause"])
         action.notes.exclude(text="").delete()
         action.notes.create(event="A patient was erased, and with them the cause and the notes")
-    for action in Action.objects.filter(dataset__in=hospital.datasets.all()):
+    for action in Action.objects.filter(of_hospital(hospital)):
         title, cause = _masked(action.title, names)[:MAX_TITLE], _masked(action.cause, names)
         if (title, cause) != (action.title, action.cause):
             Action.objects.filter(pk=action.pk).update(title=title, cause=cause)
-    for note in ActionNote.objects.filter(action__dataset__in=hospital.datasets.all()).exclude(text=""):
+    for note in ActionNote.objects.filter(of_hospital(hospital, through="action")).exclude(text=""):
         if (text := _masked(note.text, names)) != note.text:
             ActionNote.objects.filter(pk=note.pk).update(text=text)
 

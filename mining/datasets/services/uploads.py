@@ -27,7 +27,7 @@ from mining.engines.progress import Progress
 from mining.jobs.services import jobs
 from mining.jobs.services.jobs import Save
 from mining.models.bulk import compress_quickly, copy_rows, read_bytes
-from mining.models.datasets import Case, Dataset
+from mining.models.datasets import Case, Dataset, of_hospital
 from mining.models.jobs import Job
 from mining.models.uploads import Chunk, Upload
 
@@ -319,9 +319,7 @@ def patients_among(hospital: Hospital, cases: Iterable[str], cells: Iterable[str
     """
     cases = set(cases) - {""}
     pseudonym_of = {name: hospital.pseudonym(name) for name in cases.union(cells)}
-    found = Case.objects.filter(
-        dataset__in=hospital.datasets.all(), pseudonym__in=[*pseudonym_of, *pseudonym_of.values()]
-    )
+    found = Case.objects.filter(of_hospital(hospital), pseudonym__in=[*pseudonym_of, *pseudonym_of.values()])
     known = set(found.values_list("pseudonym", flat=True))
     patients = {name: name if name in known else pseudonym for name, pseudonym in pseudonym_of.items()}
     return sorted({patient for name, patient in patients.items() if name in cases or patient in known})

@@ -13,7 +13,7 @@ from mining.datasets.forms.datasets import DatasetForm
 from mining.datasets.lookups import dataset_or_404
 from mining.datasets.services import datasets, deletion, restoring, uploads
 from mining.datasets.services.upload_kinds import UPLOAD_KINDS
-from mining.models.datasets import Dataset, Version
+from mining.models.datasets import Dataset, Version, of_hospital
 
 
 @member_view(Permission.SEE_RESULTS)
@@ -58,7 +58,7 @@ def delete_dataset(request: HttpRequest, member: Member, dataset: int) -> HttpRe
 @member_view(Permission.MANAGE_DATA)
 @require_POST
 def restore_version(request: HttpRequest, member: Member, version: int) -> HttpResponse:
-    found = get_object_or_404(Version, pk=version, parent=None, dataset__in=member.hospital.datasets.all())
+    found = get_object_or_404(Version, of_hospital(member.hospital), pk=version, parent=None)
     restoring.restore_version(actor=member, version=found)
     messages.success(request, f"Version {found.number} is the current one again.")
     return redirect(found.dataset)

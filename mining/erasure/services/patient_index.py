@@ -7,7 +7,7 @@ from django.db.models import Max, Q, QuerySet
 from careweb.accounts.models import Hospital
 from mining.datasets.services import saved_recipes
 from mining.datasets.services.logs.storage import attribute_text
-from mining.models.datasets import Case, Dataset, Trace, Version
+from mining.models.datasets import Case, Dataset, Trace, Version, of_hospital
 from mining.models.monitors import Monitor
 from mining.monitors.services import patients as live_patients
 
@@ -17,13 +17,11 @@ class PatientIndex:
 
     def __init__(self, hospital: Hospital, *, finds_stays: bool = True) -> None:
         self.hospital = hospital
-        self.cases = Case.objects.filter(dataset__in=hospital.datasets.all())
+        self.cases = Case.objects.filter(of_hospital(hospital))
         self._patient_of: dict[int, str] = {}
         stays: dict[str, set[int]] = defaultdict(set)
         by_patient = set()
-        logs = Version.objects.filter(
-            dataset__in=hospital.datasets.all(), dataset__kind=Dataset.Kind.LOG, parent=None
-        )
+        logs = Version.objects.filter(of_hospital(hospital), dataset__kind=Dataset.Kind.LOG, parent=None)
         revisions: dict[tuple[int | None, str], list[int]] = defaultdict(list)
         recipes = {}
         for version in logs.defer("summary").order_by("pk") if finds_stays else ():
@@ -41,7 +39,7 @@ class PatientIndex:
                 if saved_recipes.names_a_patient(recipes[history, attribute], patient):
                     self._patient_of[key] = patient
                     stays[patient].add(key)
-        monitors = Monitor.objects.filter(dataset__in=hospital.datasets.all())
+        monitors = Monitor.objects.filter(of_hospital(hospital))
         for monitor in monitors if finds_stays else ():
             for key, patient in live_patients.not_yet_logged(monitor):
                 self._patient_of[key] = patient

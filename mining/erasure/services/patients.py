@@ -15,7 +15,7 @@ from mining.erasure.services import refits, removal, versions
 from mining.erasure.services.patient_index import PatientIndex
 from mining.jobs.services import jobs
 from mining.models.actions import Action
-from mining.models.datasets import Case, Dataset, Trace, Version, holding
+from mining.models.datasets import Case, Dataset, Trace, Version, holding, of_hospital
 from mining.models.deletion import delete_dependants
 from mining.models.erasures import Erasure
 from mining.models.jobs import Job, SharedStep
@@ -77,7 +77,7 @@ def stop_following(erasure: Erasure) -> None:
         index = PatientIndex(hospital, finds_stays=erasure.finds_stays)
         for stay in index.stays_of(pseudonym):
             erased_patients.add_stay(hospital, stay, patient=pseudonym)
-    for monitor in Monitor.objects.filter(dataset__in=hospital.datasets.all()):
+    for monitor in Monitor.objects.filter(of_hospital(hospital)):
         with suppress(Refusal), transaction.atomic():  # Unless it has just been deleted.
             locking.lock(monitor)
             monitor.stays.filter(case__in=index.cases_of(pseudonym)).delete()
@@ -105,7 +105,7 @@ def remove_records(erasure: Erasure) -> list[str]:
     for run in runs.exclude(pk__in=kept).select_related("study", "job"):
         _start_again(run, impact.cases)
 
-    for version in Version.objects.filter(dataset__in=hospital.datasets.all(), parent=None).defer("summary"):
+    for version in Version.objects.filter(of_hospital(hospital), parent=None).defer("summary"):
         for name, identifier in identifiers.items():
             versions.forget_quotations(version, name, identifier)
     in_actions.forget(hospital, impact.cases, [*identifiers, *identifiers.values()])

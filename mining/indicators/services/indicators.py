@@ -24,7 +24,7 @@ from mining.engines.indicators.suggestions import is_bad_outcome, suitable_perio
 from mining.engines.parameters import InvalidParameter
 from mining.indicators.services import stored
 from mining.indicators.services.measuring import Patients, as_merged, definition_of
-from mining.models.datasets import Dataset
+from mining.models.datasets import Dataset, of_hospital
 from mining.models.indicators import SavedIndicator
 
 MAX_INDICATORS = 50  # Of one log.
@@ -33,7 +33,7 @@ MAX_NAME, MAX_NOTE = 100, 80
 
 def indicators_of(member: Member, log: Dataset | None = None) -> list[SavedIndicator]:
     """Return the indicators that the member may see, of one log or of the hospital, the oldest first."""
-    rows: QuerySet[SavedIndicator] = SavedIndicator.objects.filter(dataset__in=member.hospital.datasets.all())
+    rows: QuerySet[SavedIndicator] = SavedIndicator.objects.filter(of_hospital(member.hospital))
     found = list((rows.filter(dataset=log) if log else rows).select_related("stored").order_by("pk"))
     logs = datasets.datasets_of(member).defer("current__summary").in_bulk({it.dataset_id for it in found})
     for indicator in found:

@@ -18,7 +18,7 @@ from mining.cases.services.cases import ShownEvent
 from mining.cases.services.recorded import recorded_trace
 from mining.engines.words import counted
 from mining.labels.services import labels
-from mining.models.datasets import Case, Trace, Version
+from mining.models.datasets import Case, Trace, Version, of_hospital
 from mining.models.labels import Label, Rater, Round, SampledCase
 from mining.models.monitors import Stay
 from mining.models.studies import Run
@@ -34,11 +34,7 @@ class NoAnswerNeeded(Refusal):
 
 
 def rounds_of(member: Member) -> QuerySet[Round]:
-    return (
-        Round.objects.filter(dataset__in=member.hospital.datasets.all())
-        .select_related("dataset")
-        .order_by("-pk")
-    )
+    return Round.objects.filter(of_hospital(member.hospital)).select_related("dataset").order_by("-pk")
 
 
 def strata_of(run: Run) -> list[NDArray[np.int64]]:

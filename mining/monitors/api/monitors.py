@@ -12,6 +12,7 @@ from careweb.accounts.roles import Permission
 from mining.cases.api.cases import CaseName, NamedCase
 from mining.datasets.lookups import log_or_404
 from mining.engines.monitoring.parameters import MonitorParameters
+from mining.models.datasets import of_hospital
 from mining.models.jobs import Job
 from mining.models.monitors import Alert, Monitor, Stay
 from mining.monitors.api.events import Batch
@@ -218,7 +219,7 @@ class Alerts(Polled):
 class Acknowledge(Resource):
     @operation(Permission.REVIEW, "Acknowledge an alert")
     def post(self, member: Member, id: int) -> None:
-        alert = get_object_or_404(Alert, pk=id, stay__monitor__dataset__in=member.hospital.datasets.all())
+        alert = get_object_or_404(Alert, of_hospital(member.hospital, through="stay__monitor"), pk=id)
         alerts.acknowledge(actor=member, stay=alert.stay, alerts=Alert.objects.filter(pk=id))
 
 

@@ -16,6 +16,7 @@ from mining.engines.monitoring.parameters import MonitorParameters
 from mining.engines.parameters import InvalidParameter
 from mining.engines.pathways.document import from_document
 from mining.engines.words import counted, quoted
+from mining.models.datasets import of_hospital
 from mining.models.jobs import Job
 from mining.models.monitors import Monitor, Tuning
 from mining.models.pathways import PathwayVersion
@@ -25,11 +26,7 @@ from mining.monitors.services.spellings import spellings_for
 
 
 def monitors_of(member: Member) -> QuerySet[Monitor]:
-    return (
-        Monitor.objects.filter(dataset__in=member.hospital.datasets.all())
-        .select_related("dataset")
-        .order_by("pk")
-    )
+    return Monitor.objects.filter(of_hospital(member.hospital)).select_related("dataset").order_by("pk")
 
 
 @transaction.atomic

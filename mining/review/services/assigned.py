@@ -5,7 +5,7 @@ from django.db.models import Exists, OuterRef, Q
 from careweb.accounts.models import Member
 from mining.cases.services import blinding
 from mining.models.anomaly import CaseScore
-from mining.models.datasets import Case, Trace
+from mining.models.datasets import Case, Trace, of_hospital
 from mining.models.review import Verdict
 from mining.review.services import under_review
 
@@ -16,7 +16,7 @@ def waiting(member: Member) -> list[Case]:
     found = Case.objects.filter(
         ~Exists(Verdict.objects.filter(since, case=OuterRef("pk"), undone_at=None)),
         Exists(Trace.objects.filter(case=OuterRef("pk"))),
-        dataset__in=member.hospital.datasets.all(),
+        of_hospital(member.hospital),
         assignment__reviewer=member,
         assignment__until=None,
     )

@@ -6,7 +6,7 @@ from django.db.models import QuerySet
 from careweb.accounts.models import Member
 from careweb.accounts.roles import Permission
 from careweb.audit import trail
-from mining.models.datasets import Dataset
+from mining.models.datasets import Dataset, of_hospital
 from mining.models.jobs import Job
 from mining.models.review import ReviewChoice
 from mining.models.studies import Run, Study
@@ -23,7 +23,7 @@ def runs(member: Member, dataset: Dataset | None = None) -> list[Run]:
     Of whole logs, the one that was studied last leads, so that the morning's flags head the home page.
     """
     finished = finished_runs(member).filter(study__dataset=dataset) if dataset else finished_runs(member)
-    choices = ReviewChoice.objects.filter(dataset__in=member.hospital.datasets.all())
+    choices = ReviewChoice.objects.filter(of_hospital(member.hospital))
     chosen = {(it.dataset_id, it.cohort): it.study_id for it in choices}
     newest: dict[tuple[int, int], int] = {}
     rows = finished.order_by("job__finished_at", "pk").values_list("pk", "study", "study__dataset", "cohort")

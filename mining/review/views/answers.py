@@ -11,7 +11,7 @@ from careweb.accounts.models import Member
 from careweb.accounts.roles import Permission
 from careweb.pages import values_of
 from mining.cases.services import blinding
-from mining.models.datasets import Case
+from mining.models.datasets import Case, of_hospital
 from mining.review.forms import VERDICT_CONTEXT, NoteForm, VerdictForm
 from mining.review.services import notes, verdicts
 
@@ -50,7 +50,7 @@ def shown_case(request: HttpRequest, member: Member) -> Case | None:
 def keep_note(request: HttpRequest, member: Member) -> None:
     """Save the note that every form of the screen brings. An empty one may be from an old tab: ignore it."""
     values = values_of(NoteForm(request.POST))
-    shown = Case.objects.filter(pk=values["case"], dataset__in=member.hospital.datasets.all())
+    shown = Case.objects.filter(of_hospital(member.hospital), pk=values["case"])
     if values["note"] and (case := shown.first()):  # Unless the patient has been erased.
         notes.save_draft(actor=member, case=case, text=values["note"])
 
@@ -85,4 +85,4 @@ def first_in_turn(request: HttpRequest, waiting: list[Case]) -> Case | None:
 
 
 def _case_or_404(member: Member, pk: int) -> Case:
-    return get_object_or_404(Case, pk=pk, dataset__in=member.hospital.datasets.all())
+    return get_object_or_404(Case, of_hospital(member.hospital), pk=pk)

@@ -22,7 +22,7 @@ from mining.engines.parameters import Parameters, choices_of, is_share, percent_
 from mining.engines.progress import Progress
 from mining.jobs.services import jobs
 from mining.jobs.services.jobs import Save
-from mining.models.datasets import Case, Dataset
+from mining.models.datasets import Case, Dataset, of_hospital
 from mining.models.erasures import Refit
 from mining.models.jobs import Job
 from mining.models.monitors import Monitor, Tuning
@@ -42,7 +42,7 @@ def studies_of(member: Member, *, with_hidden: bool = False) -> QuerySet[Study]:
 
     Name them by `str`. `with_hidden` adds those whose latest run is hidden, marked `is_hidden`.
     """
-    studies = Study.objects.filter(dataset__in=member.hospital.datasets.all()).order_by("-latest")
+    studies = Study.objects.filter(of_hospital(member.hospital)).order_by("-latest")
     studies = studies.annotate(is_name_hidden=sharing.name_is_hidden(member, "pk"))  # type: ignore[no-redef]
     if is_shown := sharing.shown_to(member, run="latest__", study=""):
         studies = studies.annotate(is_hidden=~is_shown) if with_hidden else studies.filter(is_shown)
@@ -61,7 +61,7 @@ def runs_of(member: Member) -> QuerySet[Run]:
 
 def runs_with_hidden(member: Member) -> QuerySet[Run]:
     """List the hospital's runs for lookups, which say why a run is hidden."""
-    runs = Run.objects.filter(study__dataset__in=member.hospital.datasets.all())
+    runs = Run.objects.filter(of_hospital(member.hospital, through="study"))
     runs = runs.annotate(is_name_hidden=sharing.name_is_hidden(member, "study"))  # type: ignore[no-redef]
     return runs.select_related("job", "study__dataset", "version", "started_by")
 
