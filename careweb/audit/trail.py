@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable
 
+from django.db.models import Func, Value
+
 from careweb.accounts.models import Member, User
 from careweb.audit.models import Entry
 
@@ -15,7 +17,8 @@ def record(
         kind=kind,
         what=what,
         path=path,
-        patients=sorted(patients),
+        # As one text, since an export names every patient and an array is sent item by item.
+        patients=Func(Value(",".join(sorted(patients))), Value(","), function="string_to_array"),
     )
 
 

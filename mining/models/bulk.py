@@ -118,6 +118,15 @@ def read_batches(rows: QuerySet[Any, Any]) -> Iterator[list[tuple[Any, ...]]]:
             yield batch
 
 
+def read_fields(rows: QuerySet[Any, Any], *fields: str | Func) -> list[list[Any]]:
+    """Return a list for each field, with its value in each of many rows."""
+    columns: list[list[Any]] = [[] for _ in fields]
+    for batch in read_batches(rows.values_list(*fields)):
+        for column, values in zip(columns, zip(*batch, strict=True), strict=True):
+            column += values
+    return columns
+
+
 def read_bytes(rows: QuerySet[Any]) -> Iterator[bytes]:
     """Yield the field `data` of each row.
 

@@ -55,9 +55,13 @@ def name_of(member: Member, case: Case) -> str:
 
 
 def name_from(member: Member, identifier: str, pseudonym: str) -> str:
-    """Return the name that the member may see, and note the patient for the request's audit entry."""
-    member.patients_seen.add(pseudonym)
-    return identifier if member.can(Permission.SEE_IDENTITY) else pseudonym
+    return names_from(member, [identifier], [pseudonym])[0]
+
+
+def names_from(member: Member, identifiers: Sequence[str], pseudonyms: Sequence[str]) -> Sequence[str]:
+    """Return the names that the member may see, and note the patients for the request's audit entry."""
+    member.patients_seen.update(pseudonyms)
+    return identifiers if member.can(Permission.SEE_IDENTITY) else pseudonyms
 
 
 def matching(member: Member, text: str | None, trace: str | None = "") -> Q:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from io import BytesIO
 
 import numpy as np
 from django.http import Http404, StreamingHttpResponse
@@ -15,8 +16,8 @@ from mining.datasets.services.logs.storage import load_traces, withhold_from_log
 from mining.engines.criteria.cohorts import Definition
 from mining.engines.logs.date_only import as_midnights, undated
 from mining.engines.logs.event_log import EventLog
-from mining.engines.logs.writing import escape_formulas, log_table, xes_of_parts
-from mining.models.bulk import among
+from mining.engines.logs.writing import log_table, xes_of_parts
+from mining.models.bulk import among, read_fields
 from mining.models.datasets import Dataset, Trace
 
 CONTENT_TYPES = {"csv": "text/csv; charset=utf-8", "xes": "application/xml"}
@@ -27,10 +28,11 @@ def export(member: Member, dataset: Dataset, definition: Definition, extension: 
     """Stream a cohort as CSV or XES. Its patients are noted for the audit entry before the first part."""
     traces = selection.members(dataset.version, definition)
     definition = selection.as_merged(dataset.version, definition)
-    rows = list(traces.order_by("case__pseudonym").values_list("pk", "event_count", "case__pseudonym"))
-    if not rows:
+    keys, sizes, pseudonyms = read_fields(
+        traces.order_by("case__pseudonym"), "pk", "event_count", "case__pseudonym"
+    )
+    if not keys:
         raise Refusal("This cohort has no case to export.")
-    keys, sizes, pseudonyms = zip(*rows, strict=True)
     member.patients_seen.update(pseudonyms)
     cuts = np.flatnonzero(np.diff(np.cumsum(sizes) // EVENTS_PER_PART)) + 1
     vocabulary, identified = dataset.version.vocabulary, member.can(Permission.SEE_IDENTITY)
@@ -62,8 +64,9 @@ def _for_researchers(log: EventLog, dataset: Dataset) -> EventLog:
 
 def _csv(parts: Iterator[EventLog]) -> Iterator[bytes]:
     for number, part in enumerate(parts):
-        table = escape_formulas(log_table(part, resource=True, attributes=True))
-        yield table.write_csv(include_bom=not number, include_header=not number).encode()
+        table, file = log_table(part, resource=True, attributes=True, for_spreadsheet=True), BytesIO()
+        table.write_csv(file, include_bom=not number, include_header=not number)
+        yield file.getvalue()
 
 
 def exported(

@@ -1,6 +1,5 @@
 """Writes a log as a table or as XES, and makes tables safe to open in a spreadsheet."""
 
-import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
@@ -41,13 +40,20 @@ _XES_EXTENSIONS = {"Concept": "concept", "Time": "time", "Lifecycle": "lifecycle
 Columns = dict[str, TextColumn | pl.Series]
 
 
-def log_table(log: EventLog, *, resource: bool = False, attributes: bool = False) -> pl.DataFrame:
+def log_table(
+    log: EventLog, *, resource: bool = False, attributes: bool = False, for_spreadsheet: bool = False
+) -> pl.DataFrame:
     """Return `case,activity,start,end,result` as text, with times in ISO 8601 and UTC, null if empty.
 
-    A time that is only a date is written as that date.
+    A time that is only a date is written as that date. `for_spreadsheet` escapes formulas.
     """
     log = _with_attributes_joined(log) if attributes else log
-    return as_table(log_columns(log, resource=resource, attributes=attributes))
+    columns = log_columns(log, resource=resource, attributes=attributes)
+    if not for_spreadsheet:
+        return as_table(columns)
+    # Each text is escaped once, however many events have it.
+    cells = (_texts(it, escape=True) if isinstance(it, TextColumn) else it for it in columns.values())
+    return pl.DataFrame(dict(zip(escape_texts(pl.Series(list(columns))), cells, strict=True)))
 
 
 def log_columns(log: EventLog, *, resource: bool, attributes: bool, as_text: bool = True) -> Columns:
@@ -93,21 +99,22 @@ def _zoned_times(log: EventLog, times: NDArray[np.int64]) -> pl.Series:
 
 def escape_formulas(table: pl.DataFrame) -> pl.DataFrame:
     """Put an apostrophe before each cell and heading that a spreadsheet would run as a formula."""
-    names = _escape_column(pl.Series(table.columns, dtype=pl.String))
+    names = escape_texts(pl.Series(table.columns, dtype=pl.String))
     return pl.DataFrame(
         {
-            name: _escape_column(column) if column.dtype in (pl.String, pl.Categorical, pl.Enum) else column
+            name: escape_texts(column) if column.dtype in (pl.String, pl.Categorical, pl.Enum) else column
             for name, column in zip(names, table, strict=True)
         }
     )
 
 
-def escape_formula(value: object) -> object:
-    """Put an apostrophe before one value, if a spreadsheet would run it as a formula."""
-    is_formula = (
-        isinstance(value, str) and re.match(_FORMULA_START, value) and not re.match(_PLAIN_NUMBER, value)
-    )
-    return f"'{value}" if is_formula else value
+def escape_texts(column: pl.Series) -> pl.Series:
+    """Put an apostrophe before each text that a spreadsheet would run as a formula."""
+    texts = column.cast(pl.String)
+    if not (is_formula := texts.str.contains(_FORMULA_START)).any():
+        return texts
+    is_formula &= ~texts.str.contains(_PLAIN_NUMBER)
+    return ("'" + texts).zip_with(is_formula.fill_null(False), texts)
 
 
 def xes_pieces(log: EventLog) -> Iterator[bytes]:
@@ -209,11 +216,11 @@ def _escaped(texts: pl.Series) -> pl.Series:
     return texts.str.replace_all(_NOT_IN_XML, " ").str.replace_many(_XML_ESCAPES)
 
 
-def _texts(column: TextColumn) -> pl.Series:
+def _texts(column: TextColumn, *, escape: bool = False) -> pl.Series:
     if len(column.names) > len(column.codes):  # As in a small part of a large log.
         column = column.compact()
     names = pl.Series([*column.names, None], dtype=pl.String)  # NO_VALUE counts from the end.
-    return names.gather(column.codes)
+    return (escape_texts(names) if escape else names).gather(column.codes)
 
 
 def _iso_times(log: EventLog, times: NDArray[np.int64], are_dates: NDArray[np.bool_]) -> pl.Series:
@@ -224,9 +231,3 @@ def _iso_times(log: EventLog, times: NDArray[np.int64], are_dates: NDArray[np.bo
         return texts
     dates = pl.Series(days_of(np.where(are_dates, times, 0), log.timezone)).cast(pl.Date).cast(pl.String)
     return dates.zip_with(pl.Series(are_dates), texts)
-
-
-def _escape_column(column: pl.Series) -> pl.Series:
-    texts = column.cast(pl.String)
-    is_formula = texts.str.contains(_FORMULA_START) & ~texts.str.contains(_PLAIN_NUMBER)
-    return ("'" + texts).zip_with(is_formula.fill_null(False), texts)

@@ -1,12 +1,13 @@
 """The patients behind an indicator's figures, and sending its misses for review."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime
+from typing import NamedTuple
 
 import numpy as np
 from django.db import transaction
-from django.utils.timezone import localtime
 
 from careweb.accounts.models import Member
 from careweb.accounts.roles import Permission
@@ -15,12 +16,14 @@ from mining.cases.services import cases
 from mining.datasets.services.logs.storage import moment
 from mining.engines import words
 from mining.engines.criteria.cases import Integers
+from mining.engines.criteria.waits import Floats
 from mining.engines.indicators.measures import Status, in_words, unit_of
 from mining.engines.indicators.periods import date_of, first_days, period_code
-from mining.engines.indicators.statuses import statuses_in_words
+from mining.engines.indicators.statuses import StatusCount, statuses_in_words
 from mining.engines.parameters import InvalidParameter
 from mining.engines.time_units import MINUTE, SECOND
 from mining.indicators.services.measuring import Patients, definition_of
+from mining.models.bulk import among, read_fields
 from mining.models.datasets import Case
 from mining.models.indicators import SavedIndicator
 from mining.models.review import Assignment, Verdict
@@ -45,6 +48,16 @@ class Patient:
     per_unit: int  # A million for a time, whose value is in microseconds.
     wait: float | None
     is_miss: bool
+
+
+class _Columns(NamedTuple):
+    """What the list and its export both tell of some patients."""
+
+    started: list[date | datetime | None]
+    periods: list[str]
+    standings: list[StatusCount]
+    values: list[float | None]
+    waits: list[float | None]
 
 
 class Listing:
@@ -77,12 +90,26 @@ class Listing:
         return len(self.rows)
 
     def __getitem__(self, page: slice) -> list[Patient]:
-        rows, patients = self.rows[page].tolist(), self._patients
-        keys = patients.keys[rows].tolist()
-        found = Case.objects.in_bulk(keys)
-        # A patient who is being erased at this moment has no case.
+        found = Case.objects.in_bulk(self._patients.keys[self.rows[page]].tolist())
+        rows, keys = self._with_a_case(self.rows[page], found)
+        live, logged = self._patients.live, self._patients.cases.count
         return [
-            self._patient(row, case) for row, key in zip(rows, keys, strict=True) if (case := found.get(key))
+            Patient(
+                case=found[key],
+                monitor=int(live.monitors[row - logged]) if live and row >= logged else None,
+                started=started,
+                period=period,
+                status=standing.status.name.lower(),
+                standing=standing.title,
+                effect=standing.effect,
+                value=value,
+                per_unit=SECOND if self.definition.measure.scale == "time" else 1,
+                wait=wait,
+                is_miss=bool(self._misses[row]),
+            )
+            for row, key, started, period, standing, value, wait in zip(
+                rows.tolist(), keys, *self._columns(rows), strict=True
+            )
         ]
 
     def unreviewed(self, count: int) -> dict[int, str]:
@@ -104,44 +131,60 @@ class Listing:
         return next(it.title for it in self.statuses if it.status == measured.status[row])
 
     def as_csv(self) -> bytes:
-        rows, measure = self[:], self.definition.measure
+        named = Case.objects.filter(among(self._patients.keys[self.rows].tolist()))
+        found, identifiers, pseudonyms = read_fields(named, "pk", "identifier", "pseudonym")
+        place = {key: at for at, key in enumerate(found)}
+        rows, keys = self._with_a_case(self.rows, place)
+        order = [place[key] for key in keys]
+        identifiers, pseudonyms = ([names[at] for at in order] for names in (identifiers, pseudonyms))
+        started, periods, standings, values, waits = self._columns(rows)
+        measure, unit = self.definition.measure, unit_of(self.definition.measure)
+        status_names = [it.name.lower() for it in Status]
         table: dict[str, Sequence[object]] = {
-            "case": [cases.name_of(self.member, it.case) for it in rows],
-            "pseudonym": [it.case.pseudonym for it in rows],
-            "period": [it.period for it in rows],
-            "clock_started": [it.started and it.started.isoformat() for it in rows],
-            "status": [it.status for it in rows],
-            "counts": [it.effect for it in rows],
+            "case": cases.names_from(self.member, identifiers, pseudonyms),
+            "pseudonym": pseudonyms,
+            "period": periods,
+            "clock_started": [it and it.isoformat() for it in started],
+            "status": [status_names[it.status] for it in standings],
+            "counts": [it.effect for it in standings],
             f"value{'_in_' + getattr(measure, 'unit', '') if measure.scale == 'time' else ''}": [
-                it.value and round(it.value / unit_of(measure), 4) for it in rows
+                it and round(it / unit, 4) for it in values
             ],
-            "wait_in_minutes": [it.wait and round(it.wait / MINUTE, 2) for it in rows],
-            "miss": [int(it.is_miss) for it in rows],
+            "wait_in_minutes": [it and round(it / MINUTE, 2) for it in waits],
+            "miss": self._misses[rows].astype(int).tolist(),
         }
         return spreadsheet_csv(table)
 
-    def _patient(self, row: int, case: Case) -> Patient:
-        measured, live, logged = self._found.measured, self._patients.live, self._patients.cases.count
-        standing = next(it for it in self.statuses if it.status == measured.status[row])
-        started: date | datetime | None = None
-        if standing.status != Status.PLACEHOLDER:
-            is_date = self._found.on_date[row]
-            at = moment(int(self._clocks[row]))
-            started = date_of(self._found.day[row]) if is_date else localtime(at, self.member.hospital.zone)
-        wait = np.nan if measured.times is None else measured.times[row]
-        return Patient(
-            case=case,
-            monitor=int(live.monitors[row - logged]) if live and row >= logged else None,
-            started=started,
-            period=period_code(self._firsts[row], self.definition.by) if started else "",
-            status=standing.status.name.lower(),
-            standing=standing.title,
-            effect=standing.effect,
-            value=None if np.isnan(measured.value[row]) else float(measured.value[row]),
-            per_unit=SECOND if self.definition.measure.scale == "time" else 1,
-            wait=None if np.isnan(wait) else float(wait),
-            is_miss=bool(self._misses[row]),
+    def _with_a_case(self, rows: Integers, found: Collection[int]) -> tuple[Integers, list[int]]:
+        """Keep the rows whose key was found, with those keys. A patient who is being erased has no case."""
+        keys = self._patients.keys[rows]
+        is_found = np.isin(keys, list(found))
+        return rows[is_found], keys[is_found].tolist()
+
+    def _columns(self, rows: Integers) -> _Columns:
+        found, measured, zone = self._found, self._found.measured, self.member.hospital.zone
+        is_dated = measured.status[rows] != Status.PLACEHOLDER
+        started = np.full(len(rows), None)
+        is_date, is_time = is_dated & found.on_date[rows], is_dated & ~found.on_date[rows]
+        started[is_date] = [date_of(it) for it in found.day[rows[is_date]].tolist()]
+        started[is_time] = [moment(it).astimezone(zone) for it in self._clocks[rows[is_time]].tolist()]
+        codes = {first: code for code, first in self.periods.items()}
+        standings = {int(it.status): it for it in self.statuses}
+        waits = np.full(len(rows), np.nan) if measured.times is None else measured.times[rows]
+        return _Columns(
+            started.tolist(),
+            [
+                codes[first] if at else ""
+                for first, at in zip(self._firsts[rows].tolist(), started, strict=True)
+            ],
+            [standings[it] for it in measured.status[rows].tolist()],
+            _or_none(measured.value[rows]),
+            _or_none(waits),
         )
+
+
+def _or_none(values: Floats) -> list[float | None]:
+    return [None if math.isnan(it) else it for it in values.tolist()]
 
 
 @transaction.atomic

@@ -12,7 +12,7 @@ from careweb.accounts.roles import Permission
 from careweb.audit import trail
 from careweb.errors import Refusal
 from mining.datasets.services.logs.offered import first_that_fit
-from mining.engines.logs.writing import escape_formulas, log_table
+from mining.engines.logs.writing import log_table
 from mining.engines.parameters import InvalidParameter
 from mining.engines.pathways.document import from_document, to_document
 from mining.engines.pathways.drawing.diagram import MAX_ARROWS, is_drawable
@@ -57,7 +57,7 @@ def reviewed_draft(saved: HospitalPathway) -> Draft:
 
 def simulated_csv(version: PathwayVersion, cases: int, seed: int) -> bytes:
     log = simulate(from_document(version.document), cases, seed, max_events=MAX_SIMULATED_EVENTS)
-    return escape_formulas(log_table(log)).write_csv().encode()
+    return log_table(log, for_spreadsheet=True).write_csv().encode()
 
 
 def logs_of(member: Member) -> QuerySet[Dataset]:

@@ -1,6 +1,9 @@
 """A conformance run's ranked deviations, and its patients."""
 
+from collections.abc import Sequence
+
 from django.contrib import messages
+from django.db.models import Func, TextField, Value
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST
@@ -12,6 +15,7 @@ from careweb.pages import FilterForm, download
 from careweb.paging import Counted
 from mining.cases.services import cases
 from mining.engines.indicators.pathway_limits import followable
+from mining.models.bulk import read_fields
 from mining.models.studies import Run
 from mining.pathways.forms.studies import FitFilter
 from mining.pathways.kinds import CONFORMANCE
@@ -44,17 +48,18 @@ def patients(request: HttpRequest, member: Member, run: int) -> HttpResponse:
 @member_view(Permission.SEE_RESULTS, shows="A conformance study's patients")
 def export(request: HttpRequest, member: Member, run: int) -> HttpResponse:
     found = results_or_404(member, run, CONFORMANCE.name)
-    fields = ["trace__case__identifier", "trace__case__pseudonym", "cost", "fitness", "optimal", "deviations"]
-    rows = list(
-        _filtered(member, found, FitFilter(request, member, found)).rows.values_list(*fields, named=True)
+    identifiers, pseudonyms, costs, fitness, optimal, deviations = read_fields(
+        _filtered(member, found, FitFilter(request, member, found)).rows,
+        *("trace__case__identifier", "trace__case__pseudonym", "cost", "fitness", "optimal"),
+        Func("deviations", Value("; "), function="array_to_string", output_field=TextField()),
     )
-    table: dict[str, list[object]] = {
-        "case": [cases.name_from(member, *row[:2]) for row in rows],
-        "fits": [int(not row.cost) for row in rows],
-        "fitness": [round(row.fitness, 6) for row in rows],
-        "deviations": ["; ".join(row.deviations) for row in rows],
-        "cost": [row.cost for row in rows],
-        "optimal": [int(row.optimal) for row in rows],
+    table: dict[str, Sequence[object]] = {
+        "case": cases.names_from(member, identifiers, pseudonyms),
+        "fits": [int(not it) for it in costs],
+        "fitness": [round(it, 6) for it in fitness],
+        "deviations": deviations,
+        "cost": costs,
+        "optimal": [int(it) for it in optimal],
     }
     return download(spreadsheet_csv(table), str(found), "csv", "text/csv")
 

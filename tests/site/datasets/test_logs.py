@@ -1,6 +1,8 @@
+import csv
 import statistics
+from datetime import date
+from io import StringIO
 
-import polars as pl
 import pytest
 from django.apps import apps
 
@@ -13,7 +15,6 @@ from mining.datasets.services.logs.positions import traces_at
 from mining.datasets.services.logs.storage import events_of, load_log
 from mining.engines.criteria.cohorts import Definition
 from mining.engines.logs.event_log import Event, EventLog
-from mining.engines.logs.writing import escape_formulas
 from mining.engines.synthetic.surgery import surgical_log
 from mining.engines.time_units import DAY
 from mining.models.jobs import Job
@@ -143,6 +144,11 @@ def test_a_download_breaks_off_when_an_erasure_renumbers_the_log(ward, monkeypat
         next(parts)
 
 
-def test_a_small_table_is_as_inert_as_a_large_one():
-    table = {"=a": ["=1+1", " @x", "-1+1", "x\r=1", "-2.5", "a=b", None], "n": [-1] * 7}
-    assert pl.read_csv(spreadsheet_csv(table)).equals(escape_formulas(pl.DataFrame(table)))
+def test_a_table_is_written_as_the_csv_module_would_with_its_formulas_escaped():
+    formulas = ["=1+1", " @x", "-1+1", "\r1", "'=1"]
+    others = ["x\r=1", "-2.5", "a=b", 'a "b", c', "a\nb", "", None, -1, 1e-7, 0.0, True, date(2020, 1, 2)]
+    cells, file = formulas + others, StringIO()
+    escaped = [f"'{it}" for it in formulas] + others
+    csv.writer(file).writerows([("'=a", "b, c"), *zip(escaped, escaped[::-1], strict=True)])
+    assert spreadsheet_csv({"=a": cells, "b, c": cells[::-1]}) == file.getvalue().encode("utf-8-sig")
+    assert spreadsheet_csv({"a": [], "b": []}).decode("utf-8-sig") == "a,b\r\n"
