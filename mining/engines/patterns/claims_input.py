@@ -35,6 +35,8 @@ class ClaimsInput(MiningInput):
         if knowledge is not claims.knowledge:
             claims = replace(claims, knowledge=knowledge)
         self.claims, self.predicates, self.tick = claims, Predicates.of_claims(query.compares), DAY
+        if query.rules:
+            self.predicates = replace(self.predicates, sizes={**self.predicates.sizes, **_largest(claims)})
         self._take(query, select_cohort(claims, query, query.reach if placebo else 0))
         self.gap, self.span = query.max_gap, query.max_span
         self.required, self.forbidden = (
@@ -298,3 +300,13 @@ class ClaimsInput(MiningInput):
                     yield term, terms.identifier(drug.strength)
                 case "units" if drug.units is not None:
                     yield term, drug.units
+
+
+def _largest(claims: Claims) -> dict[str, float]:
+    """Return the largest of each amount that rules can compute with."""
+    deliveries = claims.deliveries
+    return {
+        "quantity": int(deliveries.quantity.max(initial=0)),
+        "supply": 1 if deliveries.supply is None else int(deliveries.supply.max(initial=1)),
+        "units": max((claims.knowledge.drug(code).units or 0 for code in deliveries.codes), default=0),
+    }

@@ -7,11 +7,14 @@ from mining.engines.patterns.asp.bundle import bundle_files
 from mining.engines.patterns.asp.rules import read_rules
 from mining.engines.patterns.asp.sandbox import BadRules
 from mining.engines.patterns.asp_text.predicates import Predicates
+from mining.engines.patterns.claims_input import ClaimsInput
+from mining.engines.patterns.claims_parameters import ClaimsQuery
 from mining.engines.patterns.event_log_input import EventLogInput
 from mining.engines.patterns.log_parameters import LogQuery
 from mining.engines.patterns.study import find_patterns
 from mining.engines.patterns.table import pattern_table
 from mining.engines.time_units import DAY, HOUR
+from tests.engines.patterns.reference import Raw
 from tests.engines.patterns.stock_clingo import patterns_as_terms, patterns_from_bundle
 
 RESULTS = {"CRP": "<5", "Troponin": ">50000", "Lactic acid": "2.4", "Culture": "no growth"}
@@ -59,6 +62,15 @@ def test_each_mistake_is_named_on_its_line_and_sound_rules_pass(on_a_log):
     for number, (rule, expected) in enumerate(lines.items(), 1):
         said = " ".join(message for line, message in refusal.value.problems if line == number)
         assert expected in said if expected else not said, rule
+
+
+def test_the_quantities_of_claims_decide_whether_a_product_can_wrap_round():
+    claims = Raw([("p", 25, "21", 5_000)], [("p", 0, "I10"), ("p", 30, "G40")]).claims()
+    query = ClaimsQuery.checked({"outcome": ["G40"], "window": 10, "rules": "a."})
+    predicates, rule = ClaimsInput(claims, query).predicates, "big(P) :- deliv(P,_,_,Q), Q*{} > 5."
+    read_rules(rule.format(400_000), predicates)
+    with pytest.raises(BadRules, match="can pass"):
+        read_rules(rule.format(500_000), predicates)
 
 
 def test_numbers_past_32_bits_are_refused_in_any_base():

@@ -23,10 +23,11 @@ _GREATER = (ast.ComparisonOperator.GreaterThan, ast.ComparisonOperator.GreaterEq
 _ARITHMETIC = ("BinaryOperation", "UnaryOperation", "Interval")
 # What each argument holds. An item is an activity or a term of claims, unless rules make the sequences.
 _PLACES = {
-    "activity": "- time activity", "result": "- time activity result", "deliv": "- time drug -",
-    "days_supply": "- time drug -", "disease": "- time code", "cip_atc": "drug code", "atc_at": "drug - code",
+    "activity": "- time activity", "result": "- time activity result", "deliv": "- time drug quantity",
+    "days_supply": "- time drug supply", "disease": "- time code", "cip_atc": "drug code",
+    "atc_at": "drug - code",
     "drug_class": "drug code", "is_a": "code code", "grs": "drug drug", "drug": "drug", "generic": "drug",
-    "brand": "drug", "strength": "drug -", "units": "drug -", "item_group": "item drug", "item": "item",
+    "brand": "drug", "strength": "drug -", "units": "drug units", "item_group": "item drug", "item": "item",
     "item_is": "item class", "item_status": "item -", "pat": "- item", "event": "- time item",
     "no_event": "- time item", "seq": "- time item", "neg_seq": "- time item", "occ": "- - time",
     "neg_occ": "- - time", "step": "- - time time", "span": "- time time",
@@ -52,6 +53,7 @@ class Meaning:
         own = {signature_of(atom) for rule in self._rules for atom in atoms_in(rule.head)}
         item = "-" if "seq/3" in own else "activity" if self._is_log else "item"
         names = {"item": item, "class": "activity" if self._is_log else "code"}
+        names |= dict.fromkeys(("quantity", "supply", "units"), "-")  # Plain numbers, of a known size.
         self._held = {
             (f"{name}/{len(places.split())}", place): Held(names.get(what, what), known["sizes"].get(what, 0))
             for name, places in _PLACES.items()

@@ -31,7 +31,7 @@ class Predicates:
     compares: bool
     # What rules are checked against. A log's own come once it is read.
     units: Mapping[str, int] = field(default_factory=dict)  # The constants for times.
-    sizes: Mapping[str, float] = field(default_factory=dict)  # The largest "time" and "result".
+    sizes: Mapping[str, float] = field(default_factory=dict)  # The largest "time", "result" and so on.
     activities: Sequence[str] | None = None
 
     @classmethod
