@@ -1,6 +1,5 @@
 """Takes patients out of actions: for a document that must hold none, and for an erasure."""
 
-import re
 from collections.abc import Collection, Iterable
 from datetime import date
 from typing import NamedTuple
@@ -8,14 +7,10 @@ from typing import NamedTuple
 from django.db.models import Q, QuerySet
 
 from careweb.accounts.models import Hospital, Member
-from mining.actions.services.actions import MAX_TITLE, actions_of
+from mining.actions.services.actions import actions_of
+from mining.cases.services.masking import mask_in, masked
 from mining.models.actions import Action, ActionNote
 from mining.models.datasets import Case, Dataset, of_hospital
-
-MASK = "[…]"
-# A shorter identifier, such as 30 or IV, is also a word or a count, so alone in a text it names nobody.
-MIN_IDENTIFIER_LENGTH = 4
-_INTRODUCTION = r"(?:case|patient|stay|pt\.?) #?"
 
 
 class OpenAction(NamedTuple):
@@ -46,9 +41,7 @@ def open_during(member: Member, first: date, last: date, log: Dataset | None = N
 
 def title_of(action: Action) -> str:
     """Return the title without the identifiers and pseudonyms of the action's cases."""
-    return _masked(
-        action.title, [name for it in action.cases.all() for name in (it.identifier, it.pseudonym)]
-    )
+    return masked(action.title, [name for it in action.cases.all() for name in (it.identifier, it.pseudonym)])
 
 
 def about(cases: Iterable[Case]) -> QuerySet[Action]:
@@ -65,17 +58,6 @@ def forget(hospital: Hospital, cases: Collection[Case], names: Collection[str]) 
         action.save(update_fields=["cause"])
         action.notes.exclude(text="").delete()
         action.notes.create(event="A patient was erased, and with them the cause and the notes")
-    for action in Action.objects.filter(of_hospital(hospital)):
-        title, cause = _masked(action.title, names)[:MAX_TITLE], _masked(action.cause, names)
-        if (title, cause) != (action.title, action.cause):
-            Action.objects.filter(pk=action.pk).update(title=title, cause=cause)
-    for note in ActionNote.objects.filter(of_hospital(hospital, through="action")).exclude(text=""):
-        if (text := _masked(note.text, names)) != note.text:
-            ActionNote.objects.filter(pk=note.pk).update(text=text)
-
-
-def _masked(text: str, names: Iterable[str]) -> str:
-    for name in sorted(filter(None, names), key=len, reverse=True):
-        before = "" if len(name) >= MIN_IDENTIFIER_LENGTH else _INTRODUCTION
-        text = re.sub(rf"(?<!\w){before}{re.escape(name)}(?!\w)", MASK, text, flags=re.IGNORECASE)
-    return text
+    mask_in(Action.objects.filter(of_hospital(hospital)), "title", names)
+    mask_in(Action.objects.filter(of_hospital(hospital)), "cause", names)
+    mask_in(ActionNote.objects.filter(of_hospital(hospital, through="action")), "text", names)

@@ -23,6 +23,7 @@ from mining.models.monitors import Monitor, Stay
 from mining.models.studies import ResultArrays, Run
 from mining.models.uploads import Upload
 from mining.monitors.services import locking
+from mining.review.services import notes
 from mining.studies.services import studies
 from mining.studies.services.kinds import STUDY_KINDS, RefittableKind
 
@@ -108,7 +109,8 @@ def remove_records(erasure: Erasure) -> list[str]:
     for version in Version.objects.filter(of_hospital(hospital), parent=None).defer("summary"):
         for name, identifier in identifiers.items():
             versions.forget_quotations(version, name, identifier)
-    in_actions.forget(hospital, impact.cases, [*identifiers, *identifiers.values()])
+    names = [*identifiers, *identifiers.values()]
+    in_actions.forget(hospital, impact.cases, names)
     for case in impact.cases:
         _remove_case(erasure, case, runs.filter(pk__in=kept))
     for dataset in Dataset.objects.filter(pk__in=[case.dataset_id for case in impact.cases]):
@@ -118,6 +120,7 @@ def remove_records(erasure: Erasure) -> list[str]:
     others = hospital.datasets.exclude(pk__in=[case.dataset_id for case in impact.cases])
     for dataset in others.filter(claims_files__kind="periods").distinct():
         claims.erase_patient(dataset, pseudonym)
+    notes.forget(hospital, names)  # Last, since it locks rows that review may need.
     return list(identifiers)
 
 

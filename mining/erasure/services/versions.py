@@ -5,8 +5,8 @@ from functools import partial
 
 from django.db.models import F, OuterRef, Q
 
-from mining.actions.services.patients import MIN_IDENTIFIER_LENGTH
 from mining.cases.services.deriving import SOURCES
+from mining.cases.services.masking import MIN_IDENTIFIER_LENGTH
 from mining.datasets.services import saved_recipes
 from mining.datasets.services.logs import activities, archive, histories, storage, versions
 from mining.datasets.services.logs.positions import position_of

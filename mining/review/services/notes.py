@@ -1,16 +1,18 @@
 """What a physician has written about a case without giving a verdict."""
 
+from collections.abc import Collection
 from datetime import datetime
 
 from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from careweb.accounts.models import Member
+from careweb.accounts.models import Hospital, Member
 from careweb.accounts.roles import Permission
 from careweb.audit import trail
-from mining.models.datasets import Case
-from mining.models.review import DraftNote
+from mining.cases.services.masking import mask_in
+from mining.models.datasets import Case, of_hospital
+from mining.models.review import DraftNote, Verdict
 
 
 def own_text(member: Member, case: Case) -> str:
@@ -45,3 +47,10 @@ def save_draft(*, actor: Member, case: Case, text: str, written_at: datetime | N
         trail.changed(actor, f"{what} on a case of {case.dataset}", patients=[case.pseudonym])
     draft.text, draft.written_at = text, written_at
     draft.save()
+
+
+def forget(hospital: Hospital, names: Collection[str]) -> None:
+    """Remove an erased patient's identifiers from the drafts and the verdicts' notes on all other cases."""
+    of_cases = of_hospital(hospital, through="case")
+    mask_in(DraftNote.objects.filter(of_cases), "text", names)
+    mask_in(Verdict.objects.filter(of_cases), "note", names)

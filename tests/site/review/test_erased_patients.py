@@ -3,8 +3,9 @@
 import re
 
 from mining.models.review import DraftNote, Verdict
-from mining.review.services import assigning
+from mining.review.services import assigning, notes, verdicts
 from tests.site.reviewing import AlertReviewer, Reviewer, case_at, flagging_run
+from tests.site.ward import IDENTIFIER
 
 ERASED = "That patient has been erased"
 
@@ -74,3 +75,13 @@ def test_undo_still_works_when_the_open_patient_is_the_erased_one(ward):
     ward.erase(reviewer.case.identifier)
     reviewer.undo(note="Theirs")
     assert (reviewer.case, Verdict.objects.filter(undone_at=None).count()) == (judged, 0)
+
+
+def test_their_identifier_leaves_the_notes_on_other_cases(ward):
+    erased, other = (ward.log.cases.get(identifier=f"{IDENTIFIER}-{number}") for number in (1, 12))
+    text = f"Like {erased.identifier.lower()} ({erased.pseudonym}), unlike {other.identifier}"
+    verdicts.give(actor=ward.physician, case=other, kind="normal", note=text)
+    notes.save_draft(actor=ward.physician, case=other, text=f"{text}?")
+    ward.erase(erased.identifier)
+    left = f"Like […] ([…]), unlike {other.identifier}"
+    assert (Verdict.objects.get().note, notes.drafts().get().text) == (left, f"{left}?")
