@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from mining.engines.anomaly.priority.timeline import MIN_CASES, Mask
 from mining.engines.logs.event_log import NO_VALUE, TextColumn
 from mining.engines.logs.free_text import HIDDEN
+from mining.engines.logs.measurements import unit_key
 
 Bytes = NDArray[np.uint8]
 
@@ -54,7 +55,7 @@ class Bins(NamedTuple):
             place = {name: place for place, name in enumerate(self.categories, 1)}
             return np.array([*(place.get(name, 0) for name in column.names), 0], np.uint8)
         numbers, (units, spellings) = column.measurements.value, column.measurements.unit_codes()
-        same_unit = np.array([it.lower() in ("", self.unit.lower()) for it in spellings])[units]
+        same_unit = np.array([unit_key(it) in ("", unit_key(self.unit)) for it in spellings])[units]
         bins = np.searchsorted(self.edges, numbers, "right").clip(1)
         return (bins * (np.isfinite(numbers) & same_unit)).astype(np.uint8)
 
