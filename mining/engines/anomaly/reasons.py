@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from hashlib import blake2b
 from typing import Literal, NamedTuple
 
+MAX_REASONS = 3  # Of one case.
+
 Kind = Literal[
     "unexpected", "missing", "repeated", "order", "early", "late", "duration", "result", "resource"
 ]

@@ -11,13 +11,12 @@ from mining.engines.anomaly.context.evidence import LogEvidence
 from mining.engines.anomaly.context.flow import FlowEvidence
 from mining.engines.anomaly.context.flow_reasons import FlowExplainer
 from mining.engines.anomaly.context.model import Model
-from mining.engines.anomaly.reasons import CaseReason
+from mining.engines.anomaly.reasons import MAX_REASONS, CaseReason
 from mining.engines.logs.date_only import unplaced_events
 from mining.engines.logs.elapsed_times import since_first
 from mining.engines.logs.event_log import EventLog
 from mining.engines.logs.usual_order import in_usual_order
 
-MAX_REASONS = 3
 MAX_TRIED = 8
 # Past the first, a reason needs this much evidence, and no more than this much less than the first.
 NOTABLE, MAX_BEHIND = 3.0, 4.5

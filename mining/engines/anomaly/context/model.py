@@ -1,6 +1,5 @@
 """The fitted context detector, and its stored form."""
 
-import json
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, fields
 from functools import cached_property
@@ -9,7 +8,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from careweb.errors import Refusal
 from mining.engines.anomaly.context.cooccurrences import CooccurrenceCounts
 from mining.engines.anomaly.context.details import GroupStatistics
 from mining.engines.anomaly.context.encoding import Floats, Ints, ReferenceNames
@@ -19,8 +17,16 @@ from mining.engines.anomaly.context.fold_models import FoldModel
 from mining.engines.anomaly.context.network import Network
 from mining.engines.anomaly.context.value_counts import ValueCounts
 from mining.engines.anomaly.series.model import NO_SERIES, SeriesModel
+from mining.engines.anomaly.stored import about_as_array, read_about
 
 FORMAT = 3  # Raise it when stored weights would mean something else.
+# Each field of the model that is a few arrays: the name under which they are stored, and its type.
+_PARTS: dict[str, tuple[str, type]] = {
+    "classes": ("answers", ActivityClasses),
+    "cooccurrences": ("habits", CooccurrenceCounts),
+    "cap": ("ceiling", EvidenceCap),
+    "value_counts": ("tally", ValueCounts),
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,17 +70,11 @@ class Model:
 
     def as_arrays(self) -> dict[str, NDArray[Any]]:
         about = {
-            "format": FORMAT,
             "names": asdict(self.names),
             "folds": len(self.fold_models),
             "series": self.series.as_json(),
         }
-        parts: dict[str, Any] = {
-            "answers": self.classes,
-            "habits": self.cooccurrences,
-            "ceiling": self.cap,
-            "tally": self.value_counts,
-        }
+        parts = {stored: getattr(self, name) for name, (stored, _) in _PARTS.items()}
         parts |= {f"network{fold}": fold_model.network for fold, fold_model in enumerate(self.fold_models)}
         arrays = {
             f"{name}.{field}": getattr(part, field)
@@ -82,29 +82,24 @@ class Model:
             for field in _fields(type(part))
         }
         arrays |= {f"steps{fold}": fold_model.steps for fold, fold_model in enumerate(self.fold_models)}
-        return arrays | {"scores": self.scores, "about": np.frombuffer(json.dumps(about).encode(), np.uint8)}
+        return arrays | {"scores": self.scores} | about_as_array(about, FORMAT)
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, NDArray[Any]]) -> "Model":
-        about = json.loads(arrays["about"].tobytes())
-        if about["format"] != FORMAT:
-            raise Refusal("This detector was fitted by another version of Careweb. Run its study again.")
+        about = read_about(arrays, FORMAT)
 
         def part(name: str, kind: type) -> Any:
             return kind(*(arrays[f"{name}.{field}"] for field in _fields(kind)))
 
         return cls(
-            ReferenceNames(**about["names"]),
-            part("answers", ActivityClasses),
-            [
+            names=ReferenceNames(**about["names"]),
+            fold_models=[
                 FoldModel(part(f"network{fold}", Network), arrays[f"steps{fold}"])
                 for fold in range(about["folds"])
             ],
-            part("tally", ValueCounts),
-            part("habits", CooccurrenceCounts),
-            part("ceiling", EvidenceCap),
-            arrays["scores"],
-            SeriesModel.from_json(about.get("series")),
+            scores=arrays["scores"],
+            series=SeriesModel.from_json(about.get("series")),
+            **{name: part(*stored) for name, stored in _PARTS.items()},
         )
 
 

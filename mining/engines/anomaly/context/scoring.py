@@ -10,12 +10,12 @@ from mining.engines.anomaly.context.cooccurrences import CooccurrenceCounts
 from mining.engines.anomaly.context.details import GroupStatistics, count_details
 from mining.engines.anomaly.context.encoding import EncodedLog, Floats, Ints, ReferenceNames
 from mining.engines.anomaly.context.evidence import DECIMALS, CaseTotals, EvidenceCap, Scorer
-from mining.engines.anomaly.context.explanation import MAX_REASONS, explain
+from mining.engines.anomaly.context.explanation import explain
 from mining.engines.anomaly.context.features import ActivityClasses
 from mining.engines.anomaly.context.fold_models import fit_fold_models
 from mining.engines.anomaly.context.model import Model
 from mining.engines.anomaly.context.value_counts import ValueCounts
-from mining.engines.anomaly.reasons import CaseReason
+from mining.engines.anomaly.reasons import MAX_REASONS, CaseReason
 from mining.engines.anomaly.series.episodes import Episodes, find_episodes
 from mining.engines.anomaly.series.model import SeriesModel
 from mining.engines.anomaly.series.steps import Steps, repeated_by_length, timed_by_length
@@ -151,4 +151,4 @@ def _scores(
 
 
 def _worth(episodes: Sequence[CaseReason]) -> float:
-    return round(EPISODE_WORTH * episodes[0].surprise, 6)
+    return round(EPISODE_WORTH * episodes[0].surprise, DECIMALS)

@@ -5,13 +5,12 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import NDArray
 
-from mining.engines.anomaly.paper.similarity import Rows, Similarities, whole_matrix
+from mining.engines.anomaly.paper.similarity import BLOCK_PAIRS, Rows, Similarities, whole_matrix
 from mining.engines.anomaly.paper.traces import traces_of
 from mining.engines.anomaly.parameters import SimilarityParameters
 from mining.engines.kernels import in_threads
 from mining.engines.logs.event_log import EventLog
 
-BLOCK_PAIRS = 1_000_000
 MAX_MATRIX_TRACES = 10_000  # Up to here each pair is computed once, not twice: 800 MB at most.
 
 

@@ -138,12 +138,12 @@ class Asker:
         by_calendar = (self.is_calendar[groups["feature"]] & (groups["child"] > 0)).any()
         if (by_calendar or groups["explained"][0] < RULE_LIKE) and _unexplained(groups) > MIN_CASES:
             cases = self.both[activity, activity]
-            trees = [
+            at_steps = [
                 self._tree(Question(Asks.FOLLOWS, activity, it))
                 for it in anchors
                 if self.before[it, activity] > USUALLY * cases
             ]
-            best = min(trees, key=lambda tree: _unexplained(tree[1]), default=None)
+            best = min(at_steps, key=lambda tree: _unexplained(tree[1]), default=None)
             if best and 2 * _unexplained(best[1]) < _unexplained(groups):
                 groups = groups[:1]
                 groups["child"] = groups["explained"] = 0

@@ -1,6 +1,5 @@
 """What is usual for similar patients in a reference log, and its stored form."""
 
-import json
 from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from functools import cached_property
@@ -9,13 +8,13 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from careweb.errors import Refusal
 from mining.engines.anomaly.priority.bins import Bins
 from mining.engines.anomaly.priority.features import Features
 from mining.engines.anomaly.priority.groups import Groups
 from mining.engines.anomaly.priority.questions import Asks, Question
 from mining.engines.anomaly.priority.timeline import Activities, Floats, Mask
 from mining.engines.anomaly.series.model import NO_SERIES, SeriesModel
+from mining.engines.anomaly.stored import about_as_array, read_about
 from mining.engines.logs.calendar_days import Ints
 
 if TYPE_CHECKING:
@@ -73,7 +72,6 @@ class Model:
         activities = {it.name: getattr(self.activities, it.name) for it in fields(Activities)}
         arrays = {name: it for name, it in activities.items() if isinstance(it, np.ndarray)}
         about = {
-            "format": FORMAT,
             "activities": {name: it for name, it in activities.items() if name not in arrays},
             "attributes": self.features.attributes,
             "results": self.features.results,
@@ -84,13 +82,11 @@ class Model:
             "series": self.series.as_json(),
         }
         arrays |= {name: getattr(self, name) for name in _ARRAYS}
-        return arrays | {"about": np.frombuffer(json.dumps(about).encode(), np.uint8)}
+        return arrays | about_as_array(about, FORMAT)
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, NDArray[Any]]) -> "Model":
-        about = json.loads(arrays["about"].tobytes())
-        if about["format"] != FORMAT:
-            raise Refusal("This detector was fitted by another version of Careweb. Run its study again.")
+        about = read_about(arrays, FORMAT)
         measured: dict[str, Any] = {
             it.name: arrays[it.name] for it in fields(Activities) if it.name in arrays
         }

@@ -14,6 +14,11 @@ from mining.engines.logs.event_log import NO_END, NO_VALUE
 
 
 class Asks(IntEnum):
+    """What a question asks. Yes or no comes first, then times, then other quantities: code relies on that.
+
+    The numbers are stored in detectors. A name in lower case is a reason's basis, and a method of `Wording`.
+    """
+
     OCCURS = 0  # Does the case have the activity?
     REPEATS = 1  # Does it have it more than once?
     PRECEDES = 2  # Does its first come before the first of the other activity?

@@ -27,7 +27,7 @@ from mining.engines.anomaly.priority.timeline import (
     Timeline,
 )
 from mining.engines.anomaly.priority.weights import RARE_EVENT, rank_equivalents, suspect_answers, weigh
-from mining.engines.anomaly.reasons import CaseReason
+from mining.engines.anomaly.reasons import MAX_REASONS, CaseReason
 from mining.engines.anomaly.series.episodes import Episodes, find_episodes
 from mining.engines.anomaly.series.model import SeriesModel
 from mining.engines.anomaly.series.steps import FIRST, Steps
@@ -43,8 +43,7 @@ MIN_WEIGHT = 2
 SCORES, FLOORS = (-10, 0, 2.5, 5, 50), (0, 0.1, 1.2, 5, 5.9)
 # The same beside a rare event. It is a strong deviation only where hardly any case has one.
 RARE_SCORES, RARE_FLOORS = (0, 7, 100), (0, 7, 7.9)
-UNTIDY_FLOOR = 0.4  # That of an ordinary case, since an error accounts for a high score.
-MAX_REASONS = 3
+RECORDING_ERROR_FLOOR = 0.4  # That of an ordinary case, since an error accounts for a high score.
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,6 +84,7 @@ class JudgedLog:
 
     @cached_property
     def _strongest(self) -> tuple[Deviations, Evidence]:
+        """Each case's weightiest deviation of each kind, and the same rows as evidence."""
         found, weight = self.found, weigh(self.model, self.found)
         kind = self._kinds[1][self.model.groups["question"][found.group], found.side]
         rows = np.flatnonzero(weight > MIN_WEIGHT)
@@ -100,14 +100,18 @@ class JudgedLog:
         rows = rows[first]
         weight[rows] += 1.5 * np.log(np.bincount(pair, again).clip(1))
         rows = rows[np.lexsort((-weight[rows], found.case[rows]))]
+        return found.take(rows), Evidence(found.case[rows], kind[rows], weight[rows], self._floors())
+
+    def _floors(self) -> Floats:
+        """Return the priority that each case has without a deviation."""
         floor = np.interp(self.unusual, SCORES, FLOORS)
-        untidy = np.setdiff1d(self.errors.case, _with_extreme_results(self.log, self.model))
-        floor[untidy] = floor[untidy].clip(0, UNTIDY_FLOOR)
+        with_errors = np.setdiff1d(self.errors.case, _with_extreme_results(self.log, self.model))
+        floor[with_errors] = floor[with_errors].clip(0, RECORDING_ERROR_FLOOR)
         rare = self.log.case_of_event[self.is_rare]
         floor[rare] = np.interp(self.unusual[rare], RARE_SCORES, RARE_FLOORS)
         if len(few := self._with_a_rare_event()) <= RARE_EVENT * max(self.model.cases, len(floor)):
             floor[few] = STRONG + TIE_BREAK * floor[few]
-        return found.take(rows), Evidence(found.case[rows], kind[rows], weight[rows], floor)
+        return floor
 
     def _with_a_rare_event(self) -> Ints:
         """Return the cases with a rare event that is no outcome."""
@@ -187,7 +191,7 @@ def _kind_of(episode: CaseReason) -> DeviationKind:
 
 
 def _with_extreme_results(log: EventLog, model: Model) -> Ints:
-    """Return the cases with a result far beyond the range of the others, which no untidiness accounts for."""
+    """Return the cases with a result far beyond the range of the others, which no error explains."""
     limits = np.tile([-np.inf, np.inf], (len(model.activities.names) + 1, 1))
     for activity, bins in enumerate(model.features.results):
         if len(bins.edges) >= MIN_CASES:
