@@ -1,10 +1,8 @@
 """Reads back what the site has stored or exports."""
 
-import csv
-import io
-
 from mining.datasets.services.logs.storage import load_log
 from mining.engines.logs.free_text import COLUMNS
+from tests.site.listing import csv_rows
 from tests.site.ward import client_of
 
 
@@ -20,4 +18,4 @@ def stored(ward):
 
 def exported(ward, run, member=None, **filters):
     response = client_of(member or ward.physician).post(ward.url("anomaly:export", run.pk), filters)
-    return list(csv.DictReader(io.StringIO(response.content.decode("utf-8-sig"))))
+    return csv_rows(response)

@@ -1,6 +1,6 @@
 """A physician at a review screen, who sends what its forms hold."""
 
-from mining.anomaly.services import thresholds
+from tests.site.labelling import flagging
 from tests.site.monitoring import SEVERE, heart_monitor, send
 from tests.site.ward import client_of
 
@@ -9,8 +9,7 @@ FLAGGED = 8
 
 def flagging_run(ward, count=FLAGGED):
     """Ranked by score, so that verdicts leave its queue in the order of the ranks."""
-    run = ward.study("anomaly", rank_by="score")
-    thresholds.flag_count(actor=ward.researcher, run=run, count=count)
+    run = flagging(ward, count, rank_by="score")
     run.refresh_from_db()
     return run
 

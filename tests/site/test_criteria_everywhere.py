@@ -19,12 +19,11 @@ from mining.engines.time_units import DAY, HOUR, MINUTE
 from mining.models.datasets import Cohort
 from mining.pathways.services import library
 from mining.review.services import verdicts
-from mining.studies.services import studies
-from mining.studies.services.kinds import STUDY_KINDS
 from tests.site import labelling
 from tests.site.api.client import Api
+from tests.site.cohorts import on_cohort
 from tests.site.listing import Reader, column
-from tests.site.ward import MARKUP, client_of, run_jobs
+from tests.site.ward import MARKUP, client_of
 
 STEPS = ["Triage", "Lactate", "Drug", "ICU", "Release", "Return"]
 FLAGGED = 25
@@ -76,19 +75,6 @@ def days_to_return(events):
 def save(ward, log, name="Some", **definition):
     chosen = Definition(**definition)
     return saved.save_cohort(actor=ward.admin, cohort=Cohort(dataset=log), name=name, definition=chosen)
-
-
-def on_cohort(ward, cohort, kind, **parameters):
-    started = studies.start_study(
-        actor=ward.researcher,
-        dataset=cohort.dataset,
-        kind=kind,
-        name="A telling name",
-        parameters=STUDY_KINDS[kind].parameters.checked(parameters),
-        cohort=saved.frozen(cohort),
-    )
-    run_jobs()
-    return studies.runs_of(ward.admin).get(pk=started.pk)
 
 
 def names(rows):

@@ -9,6 +9,7 @@ from mining.engines.logs.event_log import EventLog, TextColumn
 from mining.engines.monitoring.stream import EventReport
 from mining.models.datasets import Case
 from mining.monitors.services import intake, setup
+from tests.engines.event_logs import events_by_case
 from tests.site.every_route import addresses
 from tests.site.monitoring import configured
 from tests.site.ward import client_of
@@ -33,9 +34,7 @@ def oversized(ward, dataset, case, runs, monitor=None):
 def long_stays() -> EventLog:
     short = shapes.intensive_care(9_000, lengths=(150, 400))
     long = shapes.intensive_care(1, lengths=(6_000, 6_000), resuscitated=1)
-    return EventLog.of(
-        {name: short.events(case) for case, name in enumerate(short.case_ids)} | {"long": long.events(0)}
-    )
+    return EventLog.of(events_by_case(short) | {"long": long.events(0)})
 
 
 def test_pages_about_a_long_stay(ward):

@@ -5,6 +5,7 @@ from random import Random
 from mining.engines.logs.event_log import Event, EventLog
 from mining.engines.time_units import DAY, HOUR, MINUTE
 from mining.review.services import recording_errors
+from tests.engines.event_logs import events_by_case
 from tests.site.ward import marked_log
 
 
@@ -28,7 +29,7 @@ def untidy_cases(count=200, seed=1):
 def run_with_an_error(ward):
     """A run on a log with the planted markers, and the key of one of its errors."""
     marked = marked_log()
-    cases = {name: marked.events(place) for place, name in enumerate(marked.case_ids)}
+    cases = events_by_case(marked)
     first = marked.case_ids[0]
     cases[first] = [cases[first][0], *cases[first]]
     run = ward.study("anomaly", ward.add_log(EventLog.of(cases), "Untidy"), compare="never")

@@ -11,6 +11,7 @@ from mining.engines.logs.appending import append
 from mining.engines.logs.event_log import STILL_OPEN, Event, EventLog, TextColumn
 from mining.engines.logs.readers.reading import read_log
 from mining.engines.logs.writing import log_table
+from tests.engines.event_logs import events_by_case
 
 ROWS = st.lists(
     st.tuples(
@@ -32,10 +33,6 @@ def log_of(rows):
     return EventLog.of(cases)
 
 
-def content(log):
-    return {name: log.events(case) for case, name in enumerate(log.case_ids)}
-
-
 @settings(derandomize=True, max_examples=150, deadline=None)
 @given(ROWS, st.integers(0, 5), st.integers(0, 3), st.booleans())
 def test_overlapping_exports_add_up_to_the_whole(rows, cut, overlap, backwards):
@@ -51,11 +48,11 @@ def test_overlapping_exports_add_up_to_the_whole(rows, cut, overlap, backwards):
     if first and second:
         files = [log_of(first), log_of(second)]
         log, changes = append(*files[:: -1 if backwards else 1])
-        assert content(log) == content(log_of(whole))
+        assert events_by_case(log) == events_by_case(log_of(whole))
         assert changes.added == len(whole) - len(second if backwards else first)
         assert changes.corrected == 0
         again, changes = append(log, files[0])
-        assert (content(again), changes.known) == (content(log), len(first))
+        assert (events_by_case(again), changes.known) == (events_by_case(log), len(first))
 
 
 def test_repeats_at_one_instant_are_kept_and_not_doubled():
@@ -140,10 +137,10 @@ def test_start_and_complete_rows_pair_across_files(tmp_path, until, since, backw
 
     files = [read(rows[:until]), read(rows[since:])]
     log, _ = append(*files[:: -1 if backwards else 1], stepwise=True)
-    assert content(log) == content(read(rows))
+    assert events_by_case(log) == events_by_case(read(rows))
     assert STILL_OPEN not in log.event_attributes
     for file in files:
-        assert content(append(log, file, stepwise=True)[0]) == content(log)
+        assert events_by_case(append(log, file, stepwise=True)[0]) == events_by_case(log)
 
 
 def test_the_limits_hold_for_the_whole_log(monkeypatch):

@@ -15,12 +15,9 @@ from mining.engines.logs.summary import stays as lengths_of_stay
 from mining.engines.logs.writing import log_table, xes_pieces
 from mining.engines.time_units import DAY, HOUR
 from tests.engines.dated_stays import ZONE, Row, as_csv, at_other_hours, day_of, is_date, log_of, stays
+from tests.engines.event_logs import events_by_case
 
 HEAD = "case,activity,start,end\n"
-
-
-def every_event(log):
-    return {name: log.events(case) for case, name in enumerate(log.case_ids)}
 
 
 def with_ends(rows, seed):
@@ -108,23 +105,23 @@ def test_a_stay_that_ends_on_a_date_is_whole_days(read):
 def test_dates_come_through_edits_appending_and_exports(tmp_path, read, file, seed):
     rows = with_ends(stays(25, seed), seed)
     log = log_of(rows, tmp_path)
-    whole = every_event(log)
+    whole = events_by_case(log)
     written = {(case, activity): times for case, activity, *times, _ in log_table(log).rows()}
     for row in rows:
         for time, text in zip(row[2:], written[row[:2]], strict=True):
             assert time == (text and (date if len(text) == 10 else datetime).fromisoformat(text))
 
-    assert every_event(at_other_hours(log, seed)) == whole
-    assert every_event(log.take([7, 3])) == {name: whole[name] for name in ("c7", "c3")}
+    assert events_by_case(at_other_hours(log, seed)) == whole
+    assert events_by_case(log.take([7, 3])) == {name: whole[name] for name in ("c7", "c3")}
     without = log_of([row for row in rows if row.activity != "Admission"], tmp_path)
-    assert every_event(relabelled(log, {}, ["Admission"])) == every_event(without)
+    assert events_by_case(relabelled(log, {}, ["Admission"])) == events_by_case(without)
     shuffled = Random(seed).sample(rows, len(rows))
     both, changes = append(log_of(shuffled[:80], tmp_path), log_of(shuffled[50:], tmp_path))
-    assert every_event(both) == whole and (changes.known, changes.corrected) == (30, 0)
+    assert events_by_case(both) == whole and (changes.known, changes.corrected) == (30, 0)
     for export in (log_table(log).write_csv(), b"".join(xes_pieces(log))):
-        assert every_event(read(export, timezone=ZONE).log) == whole
+        assert events_by_case(read(export, timezone=ZONE).log) == whole
     saved = dump_read_result(read(as_csv(rows), timezone=ZONE))
-    assert every_event(load_read_result(file(saved)).log) == whole
+    assert events_by_case(load_read_result(file(saved)).log) == whole
 
 
 def test_dates_that_were_stored_as_times_are_not_doubled(read):

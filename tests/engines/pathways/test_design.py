@@ -19,14 +19,11 @@ from mining.engines.pathways.model import END, Background, TimeLimit
 from mining.engines.pathways.simulation import simulate
 from mining.engines.pathways.soundness import check_soundness
 from mining.engines.time_units import HOUR
+from tests.engines.pathways.fitting import fits
 from tests.engines.pathways.reference import log_of, pathway_of
 
 BASE = pathway_of("start > a; a=x > b c; a=y > e; e > f; b c > d; f > d; d > end")
 A, B, C, E, F, D = range(2, 8)
-
-
-def fits(pathway, *cases):
-    return align(pathway, log_of(*cases)).fits.tolist()
 
 
 @pytest.mark.parametrize(

@@ -19,6 +19,7 @@ from mining.engines.pathways.simulation import simulate
 from mining.engines.pathways.soundness import check_soundness
 from mining.engines.synthetic.heart_failure import heart_failure_pathway
 from tests.engines.pathways import foreign_models
+from tests.engines.pathways.fitting import fits
 from tests.engines.pathways.foreign_models import RandomDiagram, RandomNet, Unbounded, bpmn, pathway_language
 from tests.engines.pathways.reference import log_of, pathway_of
 
@@ -26,10 +27,6 @@ HEART = heart_failure_pathway()
 TIMER, TERMINATE, ERROR, LINK = (
     f"<{sort}EventDefinition/>" for sort in ("timer", "terminate", "error", "link")
 )
-
-
-def fits(pathway, *cases):
-    return align(pathway, log_of(*cases)).fits.tolist()
 
 
 @pytest.mark.parametrize("make", [RandomNet, RandomDiagram])

@@ -24,6 +24,7 @@ from mining.engines.pathways.simulation import simulate
 from mining.engines.pathways.soundness import check_soundness
 from mining.engines.synthetic.heart_failure import heart_failure_log, heart_failure_pathway
 from mining.engines.time_units import DAY
+from tests.engines.pathways.fitting import fits
 from tests.engines.pathways.reference import cheapest, events, log_of
 
 STAGES = {merges[:stage] for merges in map(tuple, MERGES.values()) for stage in range(len(merges) + 1)}
@@ -31,10 +32,6 @@ ANY_EVENT = events("abcd", times=12, results=("", "x", "y", "1.5", "7"))
 ANY_LOG = st.lists(st.lists(ANY_EVENT, min_size=1, max_size=7), min_size=1, max_size=8).map(
     lambda cases: EventLog.of({str(number): case for number, case in enumerate(cases)})
 )
-
-
-def fits(pathway, *cases):
-    return align(pathway, log_of(*cases)).fits.tolist()
 
 
 def forks(pathway):

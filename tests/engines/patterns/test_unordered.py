@@ -3,6 +3,7 @@ from mining.engines.logs.event_log import Event, EventLog
 from mining.engines.patterns.event_log_input import EventLogInput
 from mining.engines.patterns.log_parameters import LogQuery
 from mining.engines.patterns.study import find_patterns
+from tests.engines.event_logs import events_by_case
 
 
 def patterns(log, **settings):
@@ -29,7 +30,7 @@ def test_a_series_makes_no_patterns():
 
 def test_an_order_among_thousands_of_activities_is_kept():
     log = many_activities(8000, ordered=False)
-    cases = {name: log.events(case) for case, name in enumerate(log.case_ids)}
+    cases = events_by_case(log)
     for events in list(cases.values())[:60]:
         events += [Event("Biopsy", events[1].start + 1), Event("Histology", events[-2].start + 1)]
     found = patterns(EventLog.of(cases))

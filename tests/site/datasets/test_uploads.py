@@ -13,6 +13,7 @@ from mining.engines.time_units import HOUR
 from mining.models.datasets import Case, Dataset, Trace
 from mining.models.jobs import Job
 from mining.models.uploads import Chunk, Upload
+from tests.engines.event_logs import events_by_case
 from tests.site.read_back import stored
 from tests.site.ward import client_of
 
@@ -44,7 +45,7 @@ def test_what_is_stored_is_what_the_file_held(ward, write, monkeypatch):
     monkeypatch.setattr(uploads, "CHUNK_BYTES", 1000)
     log = surgical_log(20, 3)
     ward.confirm(ward.upload(write(log)))
-    assert stored(ward) == {name: log.events(case) for case, name in enumerate(log.case_ids)}
+    assert stored(ward) == events_by_case(log)
 
 
 def test_a_wrong_guess_can_be_corrected(ward):

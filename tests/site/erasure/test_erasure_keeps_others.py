@@ -6,7 +6,7 @@ from django.db import connection
 
 from mining.anomaly.results import AnomalyResults
 from mining.anomaly.services import normal_cases, thresholds
-from mining.cases.services import attrition, saved
+from mining.cases.services import attrition
 from mining.datasets.services import datasets
 from mining.datasets.services.logs.positions import position_of, traces_at
 from mining.datasets.services.logs.storage import load_log
@@ -23,7 +23,7 @@ from mining.pathways.services import library
 from mining.review.services import assigning
 from mining.review.services.queue import Queue
 from mining.studies.services import studies
-from mining.studies.services.kinds import STUDY_KINDS
+from tests.site import cohorts
 from tests.site.api.client import Api
 from tests.site.claims import STUDY, add_claims
 from tests.site.database import undone
@@ -59,22 +59,8 @@ def scores_by_method(run):
 
 
 def on_cohort(ward, dataset, definition, kind="anomaly", **parameters):
-    cohort = saved.save_cohort(
-        actor=ward.researcher,
-        cohort=Cohort(dataset=dataset),
-        name=str(Cohort.objects.count()),
-        definition=definition,
-    )
-    run = studies.start_study(
-        actor=ward.researcher,
-        dataset=dataset,
-        kind=kind,
-        name="On a cohort",
-        parameters=STUDY_KINDS[kind].parameters.checked(parameters),
-        cohort=saved.frozen(cohort),
-    )
-    run_jobs()
-    return fresh(ward, run)
+    cohort = cohorts.save(ward, dataset, str(Cohort.objects.count()), definition)
+    return cohorts.on_cohort(ward, cohort, kind, **parameters)
 
 
 @pytest.mark.parametrize("method", ["context", "paper", "edit"])

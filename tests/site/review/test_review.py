@@ -232,3 +232,11 @@ def test_outcomes_compare_flagged_cases_with_the_rest(ward, run):
     having = sum(trace.attributes["group"] == by_group["outcome"].category for trace in flagged)
     assert by_group["rows"][0][:3] == ["Any flagged case", "8", f"{having / 8 * 100:g}% ({having} of 8)"]
     assert first_row(outcome="attribute:name")["outcome"].title == "Median length of stay"
+
+
+def test_a_reason_of_a_deleted_study_cannot_be_accepted(ward):
+    run = flagging_run(ward)
+    body = {"key": run.scores.get(rank=1).reasons.get(place=1).key}
+    studies.delete_study(actor=ward.researcher, study=run.study)
+    answer = Api(ward.physician).send("post", "acceptances", ward.log.pk, body=body)
+    assert answer.status_code == 400 and "No study of this log" in answer.text
