@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.stats import rankdata
 
 from mining.engines.logs.activities.stay_ends import propose_stay_ends
 from mining.engines.logs.event_log import NO_END, Event, EventLog
@@ -78,6 +79,22 @@ class Outcomes:
             cases[str(number)] = own
         log = EventLog.of(cases, self._log.timezone)
         return replace(log, end=np.where(log.end < log.start, NO_END, log.end))
+
+    def longer_group(self, by: str, seed: int, *, warned: float = 0) -> tuple[EventLog, NDArray[np.bool_]]:
+        """Return the log and a group, drawn with a chance that grows with each case's "events" or "stay".
+
+        A twentieth of all cases have the precursor, and `warned` of the group too.
+        """
+        chance = np.random.default_rng(seed)
+        weights = rankdata(self._stays if by == "stay" else self._log.lengths) ** 2
+        members = chance.random(len(weights)) < SHARE * weights / weights.mean()
+        if not warned:
+            return self._log, members
+        cases = {str(number).zfill(9): list(events) for number, events in enumerate(self._cases)}
+        for own, stay, is_member in zip(cases.values(), self._stays, members, strict=True):
+            if chance.random() < 0.05 + warned * is_member:
+                own.append(self._event(own, PRECURSOR, chance.uniform(0, stay)))
+        return EventLog.of(cases, self._log.timezone), members
 
     def _event(self, events: list[Event], name: str, time: float) -> Event:
         step = DAY if self._log.has_dates_alone else MINUTE // 60

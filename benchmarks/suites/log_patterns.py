@@ -31,6 +31,8 @@ def run(bench: Bench) -> None:
         outcomes = Outcomes(log)
         for timing in TIMINGS:
             measure(f"{name}, outcome {timing}", outcomes, timing, 10 if bench.quick else 100)
+        for by in ("events", "stay"):
+            measure_whole(f"{name}, a group drawn by {by}", outcomes, by, 10 if bench.quick else 100)
     for count in (100, 1000):
         cost(f"Dates only, {count:,} cases", dates_only(count))
     cost("BPIC 2011", read_log(bench.file("bpic2011/bpic2011_hospital.csv.gz"), ReadOptions()).log)
@@ -48,7 +50,10 @@ def study(log: EventLog, group: Group | None = None, **settings: object) -> LogF
 
 
 def findings_before(log: EventLog) -> list[str]:
-    found = study(log, task="emerging", outcome_activity=OUTCOME, permutations=255)
+    return _findings(study(log, task="emerging", outcome_activity=OUTCOME, permutations=255))
+
+
+def _findings(found: LogFindings) -> list[str]:
     return found.table()[found.leading].filter(finding=1)["pattern"].to_list()
 
 
@@ -63,6 +68,17 @@ def measure(name: str, outcomes: Outcomes, timing: str, repeats: int) -> None:
         at_least=90,
     )
     report(f"{name}: median findings with it", float(np.median([*map(len, planted)])), at_most=1)
+
+
+def measure_whole(name: str, outcomes: Outcomes, by: str, repeats: int) -> None:
+    def findings(seed: int, warned: float = 0) -> list[str]:
+        log, members = outcomes.longer_group(by, seed, warned=warned)
+        return _findings(study(log, Group(members), task="emerging", permutations=255))
+
+    alarms = [bool(findings(seed)) for seed in range(repeats)]
+    report(f"{name}: any finding with nothing planted", 100 * float(np.mean(alarms)), "%")
+    planted = [PRECURSOR in findings(seed, 0.2) for seed in range(repeats // 5)]
+    report(f"{name}: planted step found", 100 * float(np.mean(planted)), "%")
 
 
 def dates_only(count: int) -> EventLog:

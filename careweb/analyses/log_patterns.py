@@ -92,9 +92,7 @@ def pattern_table(result: "MiningResult", options: Options) -> pl.DataFrame:
     table = found.table()
     findings = table[found.leading].filter(finding=1)
     if result.mining_input.in_group is not None:
-        cut = ", each cut at the group’s defining event or a like time" * bool(
-            result.mining_input.matched_sets
-        )
+        cut = ", each cut at the group’s defining event or a like time" * result.mining_input.is_cut
         note("In the group: {:,}; in the rest: {:,}{}.".format(*result.mining_input.sides, cut))
     if result.mining_input.query.task != "rare":
         note(counted(len(findings), "finding") + (":" if len(findings) else "."))

@@ -24,13 +24,14 @@ from mining.engines.patterns.cohort import AttritionStep
 from mining.engines.patterns.log_parameters import LogQuery
 from mining.engines.patterns.mining_input import FactOptions, MiningInput
 from mining.engines.patterns.on_logs import groups, items
-from mining.engines.patterns.on_logs.cutting import UNMATCHED, cut_alike
+from mining.engines.patterns.on_logs.cutting import STAY_RATIO, UNMATCHED, cut_alike, shuffled
 from mining.engines.patterns.on_logs.groups import Group, spelled
+from mining.engines.patterns.on_logs.lengths import length_sets
 from mining.engines.patterns.on_logs.matched_sets import MatchedSets
 from mining.engines.patterns.on_logs.unordered import unordered_activities
 from mining.engines.patterns.sequences import Integers, Item, moment_of
 from mining.engines.time_units import DAY, HOUR, MINUTE, SECOND
-from mining.engines.words import listed
+from mining.engines.words import counted, listed
 
 _MAX_TICKS = 1 << 30  # So that the difference of two times fits clingo's integers.
 _FACTS_A_PART = 200_000
@@ -88,9 +89,11 @@ class EventLogInput(MiningInput):
                 raise Refusal("The group holds every case or none, so there is nothing to set it against.")
             if group.onsets is not None:
                 kept = self._cut(group.members, group.onsets)
+            else:
+                self._match_by_length(group.members)
             self.in_group = group.members[kept]
-        usual: dict[str, float] = {"growth": query.growth or (1.25 if self.matched_sets else 2.0)}
-        if self.matched_sets and "min_support" not in query.model_fields_set:
+        usual: dict[str, float] = {"growth": query.growth or (1.25 if self.is_cut else 2.0)}
+        if self.is_cut and "min_support" not in query.model_fields_set:
             usual["min_support"] = THRESHOLD_BEFORE_AN_EVENT
         self.query = query.model_copy(update=usual)
         self.patients = np.flatnonzero(kept)
@@ -106,7 +109,7 @@ class EventLogInput(MiningInput):
         """Return what patterns are made of: one of `LOG_STEPS`, other than "auto"."""
         if self.query.steps != "auto":
             return self.query.steps
-        return "all" if self.matched_sets else "activities" if self.in_group is None else "results"
+        return "all" if self.is_cut else "activities" if self.in_group is None else "results"
 
     def events(self) -> tuple[Sequence[Item], Integers, Integers, Integers]:
         own = self._rows[~self._is_outcome[self._rows]]
@@ -220,7 +223,7 @@ class EventLogInput(MiningInput):
                 "No other case was followed for as long as it takes the group’s defining event to come, "
                 "so there is nothing to set the group against."
             )
-        self._has_begun, self._has_ended = cuts.starts_before, cuts.ends_before
+        self.is_cut, self._has_begun, self._has_ended = True, cuts.starts_before, cuts.ends_before
         self.matched_sets = MatchedSets(cuts.sets[kept], members[kept], cuts.shuffled[kept])
         self.group_size, self.after_stay = int(members.sum()), int(cuts.after_stay[kept].sum())
         for words, left in (
@@ -234,6 +237,21 @@ class EventLogInput(MiningInput):
             if left.sum() < self.attrition[-1].remaining:
                 self.attrition.append(AttritionStep(words, int(left.sum())))
         return kept
+
+    def _match_by_length(self, members: NDArray[np.bool_]) -> None:
+        sets = length_sets(self.log, members)
+        if sets.any():
+            self.matched_sets = MatchedSets(sets, members, np.argsort(shuffled(self.log, self.query.seed)))
+        own, others = (np.quantile(self.log.lengths[it], 0.5, method="lower") for it in (members, ~members))
+        if max(own, others) > STAY_RATIO * min(own, others):
+            self.notes.append(
+                f"The median number of events is {own:,} in the group and {others:,} in the rest."
+            )
+        if (alone := int((members & ~np.isin(sets, sets[~members])).sum())) > members.sum() / 10:
+            self.notes.append(
+                f"For {counted(alone, 'case')} of the group, no other case has a similar number of events. "
+                "Such a case is in the counts, but cannot support a finding."
+            )
 
     def _limit(self, hours: float) -> int:
         return query_rules.ticks(hours, self.tick) + self._slack

@@ -45,7 +45,8 @@ class MiningInput(ABC):
     control_offset = 0
     lag = 0  # Between the case window and time 0.
     in_group: NDArray[np.bool_] | None = None
-    matched_sets: "MatchedSets | None" = None  # Only for a group with a defining event.
+    matched_sets: "MatchedSets | None" = None  # For a group: by the time of its event, or by length.
+    is_cut = False  # Whether only what came before the group's defining event counts.
     constants: Mapping[str, int] = {}
     calendar: Calendar | None = None  # Only for a log with dates among its times.
 

@@ -71,7 +71,7 @@ def _compared(rows: NDArray[np.int64], results: PatternResults, disclosure: Disc
         (*results.codes[rows].T, evidence.p, ~(evidence.odds_ratio > 1), ~results.is_finding[rows])
     )
     on_log = LogResults(results.run)
-    is_matched = results.design == "groups" and on_log.has_findings_marked and on_log.is_matched
+    is_matched = results.design == "groups" and on_log.is_matched
     table, drawn = [], dict[str, OddsRange]()
     for number, at in enumerate(order[:MAX_PATTERNS], 1):
         pattern = results.pattern(rows[at])

@@ -37,8 +37,14 @@ class LogResults(PatternResults):
         return self._load(_STORED)
 
     @property
+    def is_cut(self) -> bool:
+        """Whether the counts are of matched cases, up to a defining event."""
+        return self.has_findings_marked and bool(self._folding["group_size"][0])
+
+    @property
     def is_matched(self) -> bool:
-        return bool(self._folding["group_size"][0])
+        """Whether the adjusted odds ratios are within matched sets."""
+        return self.is_cut or (self.has_findings_marked and "sets" in self._folding)
 
     @property
     def unmatched(self) -> int:
@@ -68,6 +74,8 @@ def with_findings(
     assert isinstance(mining_input, EventLogInput)
     counts = np.bincount(found.folded_under + 1, minlength=count + 1)[1:]
     folding = {"counts": counts, "group_size": np.array([mining_input.group_size])}
+    if mining_input.matched_sets:
+        folding["sets"] = np.array([len(mining_input.matched_sets.sizes)])
     explainers = {"items": found.result.patterns.items[found.order[:count]]}
 
     def save() -> None:
@@ -93,8 +101,10 @@ def _headline(found: LogFindings, outcome: str, names_patterns: bool) -> str:
         text = ""
     else:
         where = f"just before “{outcome}” than earlier" if mining_input.in_group is None else "in the group"
-        if mining_input.matched_sets:
+        if mining_input.is_cut:
             where = f"before “{outcome}”" if outcome else "in the group, before its defining event"
+        elif mining_input.matched_sets:
+            where = "in the group than in other cases of similar length"
         more = f"; and {count - len(names)} more" * (count > len(names))
         if not count:
             text = f"No pattern is clearly commoner {where}."

@@ -67,8 +67,11 @@ def outcome_on_log(study: LogStudy) -> str:
 
 
 def _matching(mining_input: EventLogInput) -> str:
-    if not mining_input.matched_sets:
-        return "No one event defines it, so whole cases are compared: longer stays have more of everything."
+    if not mining_input.is_cut:
+        return (
+            "No one event defines it, so whole cases count. The odds ratios and findings compare cases with "
+            "a similar number of events, since longer cases have more of every pattern."
+        )
     during = "cases that were still in care as long after their start"
     after = "cases whose stay was as long and ended in the same way"
     matches = during

@@ -17,7 +17,8 @@ def log_results(request: HttpRequest, member: Member, run: int) -> HttpResponse:
     context = {
         "findings": [it for it in leading if it.pattern.is_finding],
         "others": [it for it in leading if not it.pattern.is_finding],
-        "is_matched": found.has_findings_marked and found.is_matched,
+        "is_cut": found.is_cut,
+        "is_matched": found.is_matched,
         "unmatched": found.unmatched if found.has_findings_marked else 0,
         "listed": len(found),
         "list_is_open": not leading or bool(request.GET or request.POST),

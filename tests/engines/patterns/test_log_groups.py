@@ -1,5 +1,6 @@
 """What precedes a group's defining event, recounted from raw events."""
 
+import re
 from random import Random
 
 import numpy as np
@@ -85,6 +86,64 @@ def test_nothing_planted_seldom_gives_a_finding_where_whole_cases_always_would()
     assert stats.binomtest(sum(alarms), len(alarms), 0.05, "greater").pvalue > 0.05
     whole = Group(np.array([bool(times_of("ICU", it)) for it in logs[0].values()]))
     assert findings(study(logs[0], whole, min_support=10, forbidden=["ICU"]))
+
+
+def random_care(chance, lengths):
+    return [["abcdefgh"[it] for it in chance.integers(8, size=length)] for length in lengths]
+
+
+def whole_cases(names, members):
+    cases = {
+        f"{at:04}": [Event(it, hour * HOUR) for hour, it in enumerate(own)] for at, own in enumerate(names)
+    }
+    return study(cases, Group(members))
+
+
+def test_a_group_that_is_only_longer_has_no_finding_and_a_planted_order_shows():
+    chance, alarms = np.random.default_rng(0), 0
+    lengths = chance.integers(3, 30, 500)
+    names = random_care(chance, lengths)
+    for _ in range(10):
+        members = chance.random(500) < (lengths / 30) ** 3
+        found = whole_cases(names, members)
+        assert found.table()["p"].min() < 1e-9
+        alarms += bool(findings(found))
+    assert alarms <= 2
+    planted = [
+        [own[0], *("xy" if chance.random() < 0.2 + 0.4 * is_member else "yx"), *own[1:]]
+        for own, is_member in zip(names, members, strict=True)
+    ]
+    assert findings(whole_cases(planted, members)) == ["x > y"]
+
+
+def test_the_odds_ratio_of_whole_cases_is_pooled_over_their_lengths():
+    chance = np.random.default_rng(1)
+    lengths = chance.choice([4, 9, 20], 450)
+    names, members = random_care(chance, lengths), chance.random(450) < lengths / 25
+    row = whole_cases(names, members).table().row(0, named=True)
+    has = np.array([bool(re.search(row["pattern"].replace(" > ", ".*"), "".join(it))) for it in names])
+    assert (row["in_group"], row["in_rest"]) == ((has & members).sum(), (has & ~members).sum())
+    sets = [lengths == it for it in (4, 9, 20)]
+    above, below = (
+        sum((it & members & own).sum() * (it & ~members & ~own).sum() / it.sum() for it in sets)
+        for own in (has, ~has)
+    )
+    assert row["adjusted_odds_ratio"] == pytest.approx(above / below)
+
+
+@pytest.mark.parametrize("extra", ["x", "xxx", "xyz"])
+def test_steps_that_alone_make_the_group_longer_are_still_found(extra):
+    chance = np.random.default_rng(2)
+    members = chance.random(300) < 0.3
+    names = [["a", *extra * int(chance.random() < 0.05 + 0.8 * it), "b"] for it in members]
+    assert findings(whole_cases(names, members)) == ["x"]
+
+
+def test_cases_that_are_longer_than_all_others_support_no_finding():
+    lengths = np.arange(200) % 4 * 3 + np.repeat([60, 4], [30, 170])
+    found = whole_cases(random_care(np.random.default_rng(3), lengths), lengths >= 60)
+    assert len(found.order) and not findings(found)
+    assert "For 30 cases of the group, no other case has a similar number" in found.result.notes[1]
 
 
 def test_rules_and_the_bundle_see_only_what_came_before(tmp_path, monkeypatch):

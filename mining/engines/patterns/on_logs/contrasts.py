@@ -24,7 +24,13 @@ class Contrasts:
         """`rows` are the places in the family of the patterns to choose from."""
         self.chosen: list[int] = []
         self._family, self._rows, self._sets, self._matrix = family, rows, sets, sets.matrix(family)
-        self._side = sets.centred(sets.is_case)
+        # The weights of logistic regression. Without them an effect would seem larger in the sets where the
+        # case side is common, and any step that marks those sets would add to it.
+        share = sets.cases / sets.sizes
+        self._weights = share * (1 - share)
+        self._scale = np.sqrt(self._weights)[sets.set_of]
+        self._side = sets.centred(sets.is_case) / np.maximum(self._scale, _NOTHING)
+        self._freedom = int((sets.sizes - 1)[self._weights > 0].sum())
         self._basis = np.empty((len(sets), 0))  # Orthonormal, of the chosen patterns.
         number = {item.term: at for at, item in enumerate(items)}
         self._activity_of = [
@@ -37,7 +43,7 @@ class Contrasts:
         tests, least = min(MAX_TESTS, max(100, MAX_CELLS // len(self._sets))), -special.ndtri(levels)
         candidates = candidates[:MAX_TESTS]
         lengths = self._family.lengths[self._rows[candidates]]
-        matrix = self._matrix[self._rows[candidates]]
+        matrix = self._matrix[self._rows[candidates]].multiply(self._scale).tocsr()
         spread = np.array([self._spread(row) for row in self._rows[candidates]])
         parts = self._parts(self._rows[candidates])
         is_open = np.ones(len(candidates), np.bool_)
@@ -59,6 +65,7 @@ class Contrasts:
             return np.full(len(patterns), -1)
         columns = np.column_stack([self._column(self._rows[it]) for it in among])
         columns /= np.maximum(np.linalg.norm(columns, axis=0), _NOTHING)
+        columns *= self._scale[:, None]
         batches = np.array_split(self._rows[patterns], 1 + len(patterns) // 10_000)
         alike = np.vstack([self._matrix[rows] @ columns for rows in batches])
         return np.where(alike.max(axis=1) > 0, np.array(among)[alike.argmax(axis=1)], -1)
@@ -71,7 +78,7 @@ class Contrasts:
         if not basis.shape[1]:  # Nothing is allowed for, so the pattern's own p has the last word.
             return True
         # The larger of the plain and the robust variance: either alone can be too small.
-        freedom = max(1, len(own) - len(self._sets.sizes) - basis.shape[1])
+        freedom = max(1, self._freedom - basis.shape[1])
         variance = max((own @ own) * (side @ side) / freedom, (own * own) @ (side * side))
         return bool(own @ own > _NOTHING and own @ side > max(least * np.sqrt(variance), _NOTHING))
 
@@ -101,11 +108,11 @@ class Contrasts:
         return np.asarray(self._matrix.indices[self._matrix.indptr[row] : self._matrix.indptr[row + 1]])
 
     def _column(self, row: int) -> Floats:
-        return self._sets.centred(np.bincount(self._units(row), minlength=len(self._sets)))
+        return self._sets.centred(np.bincount(self._units(row), minlength=len(self._sets))) * self._scale
 
     def _spread(self, row: int) -> float:
         counts = np.bincount(self._sets.set_of[self._units(row)], minlength=len(self._sets.sizes))
-        return float((counts - counts**2 / self._sets.sizes).sum())
+        return float((counts - counts**2 / self._sets.sizes) @ self._weights)
 
     def _widened(self, basis: Floats, row: int) -> Floats:
         new = self._unexplained(self._column(row), basis)

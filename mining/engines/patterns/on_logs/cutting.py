@@ -60,7 +60,7 @@ def cut_alike(
     stay, ending = last.copy(), np.full(log.case_count, -1)
     stay[case[ends]], ending[case[ends]] = clock[ends], log.activity.codes[ends]
     after = group & (np.bincount(case[ends], history[ends], log.case_count) > 0)
-    order = _shuffled(log, seed)
+    order = shuffled(log, seed)
 
     during = _match(order, group & ~after, rest, np.zeros_like(time), time, stay)
     if not len(ends) and 2 * _count(during, group) < group.sum():
@@ -90,7 +90,7 @@ def cut_alike(
     )
 
 
-def _shuffled(log: EventLog, seed: int) -> Integers:
+def shuffled(log: EventLog, seed: int) -> Integers:
     """Return the cases in a random order that neither their names nor the file's order sway."""
     firsts = log.offsets[:-1]
     content = (np.add.reduceat(it.astype(np.int64), firsts) for it in (log.activity.codes, log.elapsed))

@@ -60,13 +60,14 @@ class MatchedSets:
 
     def draw(self, generator: np.random.Generator, count: int) -> NDArray[np.uint8]:
         """Deal each set's sides afresh, `count` times. Return a row for each unit, by its `rank`."""
-        set_of, sides = (
-            self.set_of[np.argsort(self.rank)],
-            self.is_case[np.lexsort((self.is_case, self.set_of))],
-        )
-        drawn = np.empty((count, len(self)), np.uint8)
-        for row in drawn:
-            row[np.argsort(set_of + generator.random(len(self)))] = sides
+        sizes, drawn = self.sizes[self.set_of], np.empty((count, len(self)), np.uint8)
+        firsts = np.full(len(self.sizes), len(self))
+        np.minimum.at(firsts, self.set_of, self.rank)
+        order = np.lexsort((self.rank, firsts[self.set_of], sizes))
+        for units in np.split(order, np.flatnonzero(np.diff(sizes[order])) + 1):  # All the sets of one size.
+            sides = self.is_case[units].astype(np.uint8).reshape(-1, sizes[units[0]])
+            dealt = generator.permuted(np.broadcast_to(sides, (count, *sides.shape)), axis=2)
+            drawn[:, self.rank[units]] = dealt.reshape(count, -1)
         return np.ascontiguousarray(drawn.T)
 
     def evidence(self, patterns: PatternSet) -> MatchedEvidence:
