@@ -82,7 +82,8 @@ def patient(request: HttpRequest, member: Member, pseudonym: str) -> HttpRespons
     others = member.hospital.datasets.exclude(pk__in=[case.dataset_id for case in impact.cases]).order_by(
         "pk"
     )
-    return render(request, "erasure/patient.html", {"form": form, "impact": impact, "others": others})
+    context = {"form": form, "impact": impact, "others": others, "namesakes": index.namesakes_of(pseudonym)}
+    return render(request, "erasure/patient.html", context)
 
 
 @member_view(Permission.MANAGE_DATA)

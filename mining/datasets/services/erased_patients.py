@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from django.db import transaction
-from django.db.models import Q
+from django.db.models import Exists, OuterRef, Q
 
 from careweb.accounts.models import Hospital, Member
 from careweb.accounts.roles import Permission
@@ -12,7 +12,7 @@ from careweb.errors import Refusal
 from mining.datasets.services import saved_recipes
 from mining.engines.logs.recipes.recipe import Recipe
 from mining.engines.words import counted
-from mining.models.datasets import Dataset
+from mining.models.datasets import Dataset, Trace
 from mining.models.erasures import Erasure
 
 ONLY_ERASED = "Every patient in this file has been erased, so there is nothing to import."
@@ -32,14 +32,20 @@ def erased_cases(dataset: Dataset, identifiers: Iterable[str]) -> set[str]:
     """Return those of the identifiers, or pseudonyms, that would be erased cases of this dataset."""
     if not (found := erased_among(dataset.hospital, identifiers)):
         return found
-    return erased_among(dataset.hospital, found, part_for(saved_recipes.read_by(dataset.version)))
+    return erased_among(dataset.hospital, found, part_for(saved_recipes.read_by(dataset.version), dataset))
 
 
-def part_for(recipe: Recipe | None) -> Q:
+def part_for(recipe: Recipe | None, log: Dataset | None) -> Q:
     """Return the part of the list that the identifiers of this recipe's cases could be in."""
     if saved_recipes.has_case_per_patient(recipe):
         return PATIENTS
-    return STAYS if saved_recipes.patient_attribute(recipe) else EVERYONE
+    if saved_recipes.patient_attribute(recipe):
+        return STAYS
+    if not log or Erasure.objects.filter(job__hospital=log.hospital_id, records_removed=False).exists():
+        return EVERYONE
+    # A case that the erasure left in the log is someone else's, with the same number.
+    is_kept = Exists(Trace.objects.filter(case__dataset=log, case__pseudonym=OuterRef("pseudonym")))
+    return ~Q(is_kept) | (PATIENTS & STAYS)
 
 
 def add_stay(hospital: Hospital, stay: str, *, patient: str) -> None:

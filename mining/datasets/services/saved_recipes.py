@@ -53,7 +53,10 @@ def read_by(version: Version) -> Recipe | None:
 
 def has_case_per_patient(recipe: Recipe | None) -> bool:
     """Tell whether each case's identifier is known to be a patient's, and not a stay's."""
-    return bool(recipe and is_event_table(recipe.tables[0].columns) and recipe.tables[0].case == "patient")
+    if not recipe:
+        return False
+    table = recipe.table(recipe.case_table) if recipe.case_table else recipe.tables[0]
+    return bool(_patient_among([table.case]))
 
 
 def patient_attribute(recipe: Recipe | None) -> str:

@@ -165,6 +165,46 @@ def test_a_patient_is_not_erased_for_having_the_number_of_a_stay(ward):
     assert requests.patient_to_erase(ward.admin, "111") == ward.hospital.pseudonym("111")
 
 
+def other_log(column, days, activity="Scan"):
+    return f"{column},activity,time\n" + "".join(
+        f"{case},{activity},{day} 12:00\n" for case, day in days.items()
+    )
+
+
+DAY_OF = {stay: f"2024-01-{at + 1:02}" for at, stay in enumerate(PATIENT_OF)}
+
+
+@pytest.mark.parametrize(
+    ("column", "days", "theirs"),
+    [
+        ("MRN", DAY_OF, {"103"}),
+        ("case", DAY_OF, {"102", "110", "118"}),  # The same stays. Stay 103 is patient 104's.
+        ("case", {"110": "2021-05-01", "500": "2021-05-02"}, set()),  # Another system's numbers.
+        ("case", {patient: DAY_OF[stay] for stay, patient in PATIENT_OF.items()}, {"103"}),
+    ],
+)
+def test_another_log_loses_only_the_patients_own_cases(ward, column, days, theirs):
+    ward.import_tables(tables(PATIENT_OF))
+    log, client = ward.import_tables(other_log(column, days)), client_of(ward.admin)
+    page = client.post(ward.url("erase"), {"identifier": "103"}, follow=True)
+    left = {case.identifier for case in page.context["namesakes"]}
+    assert left == {"102", "110", "118"} & days.keys() - theirs
+    form_with(page, "Erase this patient").send(client, {"typed": "103"})
+    run_jobs()
+    assert stays_in(log) == days.keys() - theirs
+    assert not requests.patient_to_erase(ward.admin, "103")
+    ward.import_tables(other_log(column, days, "Biopsy"), into=log)
+    assert stays_in(log) == days.keys() - theirs
+    assert set(log.version.traces.values_list("event_count", flat=True)) == {2}
+
+
+def test_a_case_with_the_number_of_an_unrelated_stay_is_erased_by_itself(ward):
+    stays = ward.import_tables(tables(PATIENT_OF))
+    log = ward.import_tables(other_log("case", {"110": "2021-05-01", "500": "2021-05-02"}))
+    ward.erase("110")
+    assert (stays_in(log), stays_in(stays)) == ({"500"}, set(PATIENT_OF))
+
+
 def test_a_stay_that_was_erased_as_a_patient_stays_away(ward):
     ward.hospital.erased_patients.create(pseudonym=ward.hospital.pseudonym("110"))
     assert stays_in(imported(ward, omop(PATIENT_OF))) == set(PATIENT_OF) - {"110"}

@@ -45,7 +45,7 @@ def _preview(upload: Upload, path: Path, options: ReadOptions, progress: Progres
     preview, read = reading.preview_and_read(path, options, part_of(progress, 0, 0.9), previous, recipe)
     shown = preview.model_dump(mode="json")
     if read:
-        kept = versions.without_erased(upload.hospital, read)
+        kept = versions.without_erased(upload.hospital, read, upload.dataset)
         shown |= {"notes": kept.notes, "case_count": kept.log.case_count, "event_count": kept.log.event_count}
         shown["activity_count"] = len(kept.log.activity.names)
         shown["steps"] = [step.model_dump() for step in read.steps]
@@ -67,7 +67,8 @@ def _read(upload: Upload, path: Path, options: ReadOptions, progress: Progress) 
 def _store(upload: Upload, read: reading.ReadResult) -> Store:
     disk.check_room(events=read.log.event_count)  # The size of a compressed file says little.
     if upload.dataset and upload.dataset.monitors.exists():
-        _add_cases_ahead(upload.dataset, versions.without_erased(upload.hospital, read).log.case_ids)
+        kept = versions.without_erased(upload.hospital, read, upload.dataset)
+        _add_cases_ahead(upload.dataset, kept.log.case_ids)
     return lambda dataset: versions.append_upload(
         dataset, read, upload.file_name, replaces=upload.replaces, propose=upload.proposes_activities
     )

@@ -48,7 +48,7 @@ def previous_import(dataset: Dataset | None) -> PreviousImport | None:
     )
 
 
-def without_erased(hospital: Hospital, read: ReadResult) -> ReadResult:
+def without_erased(hospital: Hospital, read: ReadResult, into: Dataset | None) -> ReadResult:
     """Leave out the patients whom the hospital has erased, and add a note that says so."""
     log = read.log
     column = log.case_attributes.get(saved_recipes.patient_attribute(read.recipe))
@@ -58,7 +58,7 @@ def without_erased(hospital: Hospital, read: ReadResult) -> ReadResult:
     patients = listed_in(set(patient_of.values()), erased_patients.PATIENTS)
     theirs = {name for name, patient in patient_of.items() if patient in patients}
     unlinked = {*log.case_ids, *read.skipped_cases} - patient_of.keys()
-    by_key = listed_in(unlinked, erased_patients.part_for(read.recipe))
+    by_key = listed_in(unlinked, erased_patients.part_for(read.recipe, into))
     # A stay that was erased before its patient was known is listed as a patient.
     by_key |= listed_in(patient_of.keys() - theirs, erased_patients.PATIENTS & erased_patients.STAYS)
     if not (erased := by_key | theirs):
@@ -112,7 +112,7 @@ def append_upload(
 
     Call with the dataset locked, so that a file is added to what the last one left.
     """
-    before, read = dataset.current, without_erased(dataset.hospital, read)
+    before, read = dataset.current, without_erased(dataset.hospital, read, dataset)
     handed_on = before.source if before else {}
     merged, options = handed_on.get("merged", {}), read.options.model_dump(mode="json")
     options |= {name: handed_on.get("options", {}).get(name) for name in _FALLBACKS if not options[name]}
