@@ -46,6 +46,8 @@ class CriteriaListSchema(OpenApiSerializerFieldExtension):
 
 
 def _register_schemas(registry: Any) -> None:
+    if ResolvedComponent(Criterion.__name__, ResolvedComponent.SCHEMA, object=Criterion.__name__) in registry:
+        return
     models = [(model, "validation") for model in (Definition, *KINDS.values())]
     schemas = models_json_schema(models, ref_template=_REFERENCE)[1]["$defs"]  # type: ignore[arg-type]
     for schema in schemas.values():

@@ -134,6 +134,9 @@ class CaseColumns(Protocol):
     def events(self, activities: Collection[str]) -> EventTable:
         """Return the events of these activities, or all events if none is named."""
 
+    def prefetch(self, activities: Collection[str]) -> None:
+        """Fetch these activities' events together, ahead of asking for them one activity at a time."""
+
 
 class LogCases:
     """The `CaseColumns` of a log in memory."""
@@ -162,6 +165,9 @@ class LogCases:
             Days(log.start_days, log.finish_days, day_bits(log)) if log.has_dates else None,
         )
         return every.where(is_one_of(log.activity, activities)) if activities else every
+
+    def prefetch(self, activities: Collection[str]) -> None:
+        pass
 
 
 def day_bits(log: EventLog) -> NDArray[np.uint8]:

@@ -7,6 +7,7 @@ This is a stored format: change it only with a migration.
 import json
 import math
 from collections.abc import Callable, Iterator, Sequence
+from itertools import accumulate
 
 import numpy as np
 from numpy.typing import NDArray
@@ -126,15 +127,26 @@ def unpack_integers(data: bytes, count: int) -> NDArray[np.unsignedinteger]:
     return np.frombuffer(data, f"<u{len(data) // count}")
 
 
-def unpack_times(times: bytes, having: bytes, tick: int, widths: Sequence[int]) -> NDArray[np.int64]:
-    """Return the case, start and finish of an activity's events, given the cases that have it."""
-    is_repeat, start, length = _fields(times, widths)
-    is_new = is_repeat == 0
-    is_new[:1] = True  # Its first event may be of the case in which the activity before it ended.
-    events = np.array([np.frombuffer(having, "<i4")[np.cumsum(is_new) - 1], start, length], np.int64)
+def unpack_times(
+    times: Sequence[bytes], having: Sequence[bytes], tick: int, widths: Sequence[int]
+) -> tuple[NDArray[np.int64], list[int]]:
+    """Return the case, start and finish of some activities' events, and how many each activity has.
+
+    `having` has the cases of each activity.
+    """
+    counts = [len(it) // sum(widths) for it in times]
+    events = np.empty((3, sum(counts)), np.int64)
+    for own, cases, first, count in zip(times, having, accumulate([0, *counts]), counts, strict=False):
+        is_repeat, start, length = _fields(own, widths)
+        case = np.frombuffer(cases, "<i4")
+        if len(case) < count:
+            # The first event may be of the case in which the activity before it ended.
+            case = case[np.append(0, np.cumsum(is_repeat[1:] == 0))]
+        part = events[:, first : first + count]
+        part[0], part[1], part[2] = case, start, length
     events[1:] *= tick
     events[2] += events[1]
-    return events
+    return events, counts
 
 
 def _fields(times: bytes, widths: Sequence[int]) -> list[NDArray[np.unsignedinteger]]:

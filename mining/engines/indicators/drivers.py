@@ -12,7 +12,7 @@ from mining.engines.criteria.cases import CaseColumns, Integers, Mask, cases_wit
 from mining.engines.criteria.events import EventFilter
 from mining.engines.criteria.waits import Floats
 from mining.engines.indicators.definition import Evaluation, Indicator
-from mining.engines.indicators.factors import OTHERS, UNKNOWN, Factor, Known, factors_at
+from mining.engines.indicators.factors import MAX_RESULTS, OTHERS, UNKNOWN, Factor, Known, factors_at
 from mining.engines.indicators.hindsight import is_hindsight
 from mining.engines.indicators.measures import BetweenEvents
 from mining.engines.pathways.timing.milestones import milestones
@@ -91,6 +91,7 @@ def known_factors(
 ) -> tuple[list[Factor], list[str]]:
     """Return the factors that were known when the clock started, and the attributes that only seem so."""
     later = [is_miss]
+    cases.prefetch(known.activities[: max(MAX_LATER_STEPS, MAX_RESULTS)])
     for name in known.activities[:MAX_LATER_STEPS] if known.attributes else ():
         events = cases.events([name])
         later.append(cases_with(cases, events.case[events.start > clock[events.case]])[rows])

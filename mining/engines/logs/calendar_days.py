@@ -11,12 +11,24 @@ Ints = NDArray[np.int64]
 MAX_ZONE_SHIFT = 2 * HOUR
 MIN_SHIFTED_DAYS = 10
 _MIN_DAYS_IN_A_SEASON = 90
+_MANY_TIMES = 10_000
 
 
 def wall_times(times: Ints, timezone: str) -> Ints:
     """Return what the zone's clocks show at these instants."""
     if timezone == "UTC":
         return times
+    if len(times) < _MANY_TIMES or np.ptp(days := times // DAY) > len(times) // 4:
+        return _converted(times, timezone)
+    # A lookup by day is several times quicker. Only the days on which the clocks change need more.
+    starts = np.arange(days.min(), days.max() + 2) * DAY
+    offsets, places = _converted(starts, timezone) - starts, days - days.min()
+    wall, on_a_change = times + offsets[places], np.flatnonzero((np.diff(offsets) != 0)[places])
+    wall[on_a_change] = _converted(times[on_a_change], timezone)
+    return wall
+
+
+def _converted(times: Ints, timezone: str) -> Ints:
     zoned = pl.Series(times).cast(pl.Datetime("us", "UTC")).dt.convert_time_zone(timezone)
     return zoned.dt.replace_time_zone(None).cast(pl.Int64).to_numpy()
 

@@ -29,6 +29,9 @@ def find_series(log: EventLog) -> dict[str, int]:
     is_long = (log.lengths >= MIN_READINGS)[log.case_of_event]
     events = by_activity(log, is_long & (totals >= MIN_READINGS)[log.activity.codes] & ~log.date_starts)
     activity, case = log.activity.codes[events], log.case_of_event[events]
+    ahead = MIN_READINGS - 1
+    if not ((case[ahead:] == case[:-ahead]) & (activity[ahead:] == activity[:-ahead])).any():
+        return {}  # No case has any activity often enough.
     is_first = (np.diff(activity, prepend=-1) != 0) | (np.diff(case, prepend=-1) != 0)
     interval = np.where(is_first, 0, np.diff(log.start[events], prepend=0))
     run = np.cumsum(is_first) - 1  # A run is the events of one activity in one case.

@@ -76,6 +76,9 @@ class ClaimsCases:
         start = day * DAY - self.starts[patient]
         return EventTable(patient, code, start, start)
 
+    def prefetch(self, activities: Collection[str]) -> None:
+        pass
+
     def _days(self, extreme: np.ufunc, without_records: int) -> Integers:
         days = np.full(self.count, without_records, np.int32)
         for records in (self._claims.deliveries, self._claims.diagnoses):

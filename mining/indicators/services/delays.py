@@ -48,8 +48,8 @@ def delays_of(analysis: Analysis) -> Delays | None:
             definition, evaluation, cases, [it for it in analysis.known.activities if it not in series]
         )
     else:
-        usual = [it for it in Timing.of_log(cases.version).steps if it in analysis.known.activities]
-        found = delays_in_stays(Timing(cases.version, usual).waits, sides) if usual else []
+        usual = [it for it in Timing.of_log(cases).steps if it in analysis.known.activities]
+        found = delays_in_stays(Timing(cases, usual).waits, sides) if usual else []
     if len(found) < 2 or (extra := sum(it.of_misses - it.of_others for it in found)) <= 0:
         return None
     steps = [

@@ -23,13 +23,9 @@ MAX_REASONS = 5
 
 
 def time_section(pack: Pack) -> Section:
-    waits = [
-        replace(it, cases=it.cases[own], times=it.times[own], in_days=it.in_days[own])
-        for it in Timing.of_log(pack.log.version).waits
-        if (own := pack.arrived[it.cases]).any()
-    ]
+    waits = Timing.of_log(pack.patients.cases).waits_among(pack.arrived)
     hours = float(pack.patients.cases.stays[pack.arrived].sum(dtype=np.float64) / HOUR)
-    section = waits_section(sorted(waits, key=lambda it: -it.hours), hours, pack.disclosure)
+    section = waits_section(waits, hours, pack.disclosure)
     about = f"These are the stays that began in {pack.span}."
     paragraphs = [about, *section.paragraphs] if section.rows else ["Too few patients share any wait."]
     return replace(section, paragraphs=[" ".join(paragraphs)], has_room_for_comments=True)

@@ -13,12 +13,12 @@ from mining.datasets.services.logs.activities import settings_of
 from mining.datasets.services.logs.columns import VersionCases
 from mining.datasets.services.logs.positions import listed_at
 from mining.datasets.services.logs.series import series_of
-from mining.engines.criteria.cases import Integers
+from mining.engines.criteria.cases import Integers, Mask
 from mining.engines.pathways.timing.milestones import NEVER, FirstTimes, Order, milestones
 from mining.engines.pathways.timing.waits import Wait, ranked_waits
 from mining.engines.time_units import HOUR
 from mining.engines.words import quoted
-from mining.models.datasets import Trace, Version
+from mining.models.datasets import Trace
 from mining.models.studies import Run
 from mining.pathways.results.runs import map_results
 
@@ -40,9 +40,10 @@ class Timing:
     """The timing of some steps in a version. With none chosen, they are the common and the important ones."""
 
     def __init__(
-        self, version: Version, chosen: Sequence[str] = (), background: Collection[str] = ()
+        self, cases: VersionCases, chosen: Sequence[str] = (), background: Collection[str] = ()
     ) -> None:
-        self.version, self.settings, self._cases = version, settings_of(version), VersionCases(version)
+        self.version = version = cases.version
+        self.settings, self._cases = settings_of(version), cases
         patients = {name: cases for name, cases, _ in version.summary["activities"]}
         special = self.settings.singled_out
         # Sorting is stable, so the commonest come first within each kind.
@@ -63,12 +64,14 @@ class Timing:
     def of_run(cls, run: Run, chosen: Sequence[str] = ()) -> "Timing":
         """Time a run's steps. Its background care has no usual place, so it divides a stay only if chosen."""
         pathway = map_results(run).map().pathway
-        return cls(run.version, chosen, pathway.background_activities.difference(pathway.activities))
+        return cls(
+            VersionCases(run.version), chosen, pathway.background_activities.difference(pathway.activities)
+        )
 
     @classmethod
-    def of_log(cls, version: Version) -> "Timing":
+    def of_log(cls, cases: VersionCases) -> "Timing":
         """Time a log that has no pathway. Its series, such as vital signs, divide no stay."""
-        return cls(version, background=series_of(version))
+        return cls(cases, background=series_of(cases.version))
 
     @cached_property
     def milestones(self) -> list[FirstTimes]:
@@ -76,9 +79,12 @@ class Timing:
 
     @cached_property
     def waits(self) -> list[Wait]:
+        return self.waits_among(True)
+
+    def waits_among(self, chosen: Mask | bool) -> list[Wait]:
         if not self.version.has_times:
             return []
-        return ranked_waits(self.milestones, self._stay_begins(), self._cases.stays)
+        return ranked_waits(self.milestones, self._stay_begins(), self._cases.stays * chosen)
 
     @cached_property
     def hours(self) -> float:

@@ -13,6 +13,7 @@ from benchmarks.shapes import VITAL_SIGNS, intensive_care
 from mining.actions.services import actions
 from mining.anomaly.services import adjusted_outcomes
 from mining.anomaly.services.outcomes import Outcome
+from mining.datasets.services.logs.columns import VersionCases
 from mining.engines.indicators.definition import Indicator
 from mining.engines.logs.event_log import Event, EventLog, TextColumn
 from mining.engines.stats.disclosure import Disclosure
@@ -212,5 +213,5 @@ def test_the_pack_tells_its_period_and_holds_no_patient(ward, indicator):
 
 def test_vital_signs_divide_no_stay(ward):
     version = ward.add_log(intensive_care(8_000, lengths=(200, 400))).version
-    ends = {wait.end for wait in Timing.of_log(version).waits}
+    ends = {wait.end for wait in Timing.of_log(VersionCases(version)).waits}
     assert "Extubation" in ends and not ends & VITAL_SIGNS.keys()

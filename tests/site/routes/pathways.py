@@ -1,5 +1,6 @@
 from dataclasses import replace
 
+from mining.datasets.services.logs.columns import VersionCases
 from mining.engines.pathways.discovery.inference import infer
 from mining.engines.pathways.editor.editing import make_optional
 from mining.engines.pathways.model import TimeLimit
@@ -15,7 +16,9 @@ DESIGNERS = RESEARCHER | PHYSICIAN
 
 
 def longest_wait(ward):
-    return next((it.origin, it.end) for it in Timing(ward.log.version).waits if it.origin != it.end)
+    return next(
+        (it.origin, it.end) for it in Timing(VersionCases(ward.log.version)).waits if it.origin != it.end
+    )
 
 
 def expectations(ward):

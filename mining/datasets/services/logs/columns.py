@@ -4,7 +4,7 @@ Only the versions in recent use have theirs stored. Those of any other are worke
 """
 
 import json
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 
@@ -89,15 +89,9 @@ class VersionCases:
         if (groups := wanted.difference(vocabulary.activities)) and not self.version.parent_id:
             return self._with_groups(wanted, groups)
         codes = [code for code, name in enumerate(vocabulary.activities) if name in wanted or not wanted]
-        first, *data = self._read(
-            "layout", *(f"{it} {code}" for code in codes for it in ("times", "activity"))
-        )
+        first, *data = self._read(*_event_columns(codes))
         layout = json.loads(first)
-        parts = [
-            unpack_times(times, having, layout["tick"], layout["widths"])
-            for times, having in zip(data[::2], data[1::2], strict=True)
-        ]
-        case, start, finish = np.hstack([np.empty((3, 0), np.int64), *parts])
+        (case, start, finish), counts = unpack_times(data[::2], data[1::2], layout["tick"], layout["widths"])
 
         def integers(column: str) -> NDArray[np.unsignedinteger]:
             every, offsets = unpack_integers(self._read(column)[0], layout["offsets"][-1]), layout["offsets"]
@@ -112,7 +106,7 @@ class VersionCases:
             place = vocabulary.event_attributes.index(name)
             return texts(f"event attribute {place}", unpack_texts(self._read(f"event values {place}")[0]))
 
-        activity = np.repeat(np.array(codes, np.int32), [part.shape[1] for part in parts])
+        activity = np.repeat(np.array(codes, np.int32), counts)
         table = EventTable(
             case,
             activity,
@@ -124,6 +118,10 @@ class VersionCases:
         if self.dates is None:
             return table
         return table.with_days(integers("precision").astype(np.uint8), self.starts, self.dates.timezone)
+
+    def prefetch(self, activities: Collection[str]) -> None:
+        names, wanted = self.version.vocabulary.activities, set(activities)
+        self._read(*_event_columns(code for code, name in enumerate(names) if name in wanted))
 
     def steps_of(self, events: EventTable, settings: ActivitySettings) -> TextColumn:
         """Return the step that these settings give each of the events."""
@@ -153,6 +151,10 @@ class VersionCases:
         if missing := sorted(set(names) - self._columns.keys()):
             self._columns.update(zip(missing, _read_all(self.version, missing), strict=True))
         return [self._columns[name] for name in names]
+
+
+def _event_columns(codes: Iterable[int]) -> list[str]:
+    return ["layout", *(f"{it} {code}" for code in codes for it in ("times", "activity"))]
 
 
 def store_columns(vocabulary: Vocabulary, stored: StoredLog, present: Pairs, flaws: Integers) -> None:

@@ -115,13 +115,14 @@ def milestones(cases: CaseColumns, steps: Sequence[str]) -> list[FirstTimes]:
 
     def place(step: FirstTimes) -> tuple[float, float, str]:
         latest = step.times + (DAY - 1) * step.is_date[step.cases]
-        return float(np.median(latest)), float(latest.mean()), step.name
+        return float(np.median(np.sort(latest))), float(latest.mean()), step.name
 
+    cases.prefetch(steps)
     return sorted((it for step in steps if len((it := FirstTimes.of(cases, step)).cases)), key=place)
 
 
 def quantiles(times: Integers, in_days: Mask, shares: Sequence[float]) -> list[float]:
     """Return quantiles of some times. Where most are differences of dates, one under a day is no finer."""
     coarse = in_days.mean() > 0.5
-    values = np.quantile(times, shares).tolist()
+    values = np.quantile(np.sort(times), shares).tolist()  # Sorting first is quicker than selecting.
     return [WholeDays(it) if coarse and (it < DAY or in_days.all()) else it for it in values]

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from numpy.typing import NDArray
 
 from mining.engines.criteria.cases import Integers, Mask
 from mining.engines.pathways.timing.milestones import NEVER, FirstTimes, quantiles
@@ -48,40 +49,61 @@ def ranked_waits(steps: Sequence[FirstTimes], begins: Integers, stays: Integers)
     A stay starts `begins` after its case. Steps that start together are taken in the order given.
     A step lasts until its end or the next step's start, whichever is first.
     """
-    starts, finishes, by_day = _within_stays(steps, begins, stays)
     # The start and the end of the stay are two more steps, which come first and last among equals.
-    names, zero = [None, *(it.name for it in steps), None], np.zeros_like(stays)
-    start, finish = (np.column_stack([zero, *it, stays]) for it in (starts, finishes))
-    order = np.argsort(start, axis=1, kind="stable")
-    case, place = np.nonzero(np.take_along_axis(start, order[:, 1:], axis=1) != NEVER)
-    origin, end = order[case, place], order[case, place + 1]
-    began, next_began = start[case, origin], start[case, end]
-    finished = np.minimum(finish[case, origin], next_began)
-    times = np.concatenate([next_began - finished, finished - began])
-    pairs = np.concatenate([origin * len(names) + end, origin * len(names) + origin]).astype(np.uint16)
+    names, by_day = [None, *(it.name for it in steps), None], _cut_at_dates(steps, len(stays))
+    case, step, began = _in_order(steps, begins, stays, by_day)
     # Dates of one day are a few microseconds apart if they keep their file's order.
-    rows = np.flatnonzero(times > np.tile(by_day[case], 2) * SECOND)
-    rows = rows[np.argsort(pairs[rows], kind="stable")]
-    waits = []
-    for each in np.split(rows, np.flatnonzero(np.diff(pairs[rows])) + 1) if len(rows) else []:
-        (first, second), own = divmod(int(pairs[each[0]]), len(names)), case[each % len(case)]
-        waits.append(Wait(names[first], names[second], own, times[each], by_day[own]))
-    return sorted(waits, key=lambda it: -it.hours)
+    shortest = by_day[case[1:]] * SECOND if by_day.any() else 0
+    # From the end of one stay to the start of the next, the time is not positive, so it is no wait.
+    times, waits = np.diff(began), []
+
+    def add(origin: int, end: int, rows: Integers, own: Integers) -> None:
+        waits.append(Wait(names[origin], names[end], case[rows], own, by_day[case[rows]]))
+
+    for code, it in enumerate(steps, 1):
+        if it.finish is not it.start:
+            rows = np.flatnonzero(step == code)
+            during = np.minimum(it.finish[case[rows]] - it.start[case[rows]], times[rows])
+            times[rows] -= during
+            if (counts := during > by_day[case[rows]] * SECOND).any():
+                add(code, code, rows[counts], during[counts])
+    rows = np.flatnonzero(times > shortest)
+    pairs = (step[:-1] * np.uint16(len(names)) + step[1:])[rows]
+    rows, counts = rows[np.argsort(pairs, kind="stable")], np.bincount(pairs)
+    ends = counts.cumsum()
+    for pair in np.flatnonzero(counts).tolist():
+        own = rows[ends[pair] - counts[pair] : ends[pair]]
+        add(*divmod(pair, len(names)), own, times[own])
+    return sorted(waits, key=lambda it: (-it.hours, names.index(it.origin), names.index(it.end, 1)))
 
 
-def _within_stays(
-    steps: Sequence[FirstTimes], begins: Integers, stays: Integers
-) -> tuple[list[Integers], list[Integers], Mask]:
-    """Return each step's starts and finishes since the stay began, and which cases are cut at dates.
+def _cut_at_dates(steps: Sequence[FirstTimes], count: int) -> Mask:
+    """Mark the cases that are cut at dates.
 
     A date has no place among the hours of its day. So a case with two times of day is cut only at those.
     """
-    timed, dated = np.zeros_like(stays), np.zeros(len(stays), bool)
+    dated = np.zeros(count, bool)
     for step in steps:
-        timed += (step.start != NEVER) & ~step.is_date
         dated |= step.is_date
-    by_day, starts = dated & (timed < 2), []
-    for step in steps:
-        start = step.start - begins
-        starts.append(np.where((start >= 0) & (start <= stays) & (by_day | ~step.is_date), start, NEVER))
-    return starts, [step.finish - begins for step in steps], by_day
+    return dated & (sum((it.start != NEVER) & ~it.is_date for it in steps) < 2) if dated.any() else dated
+
+
+def _in_order(
+    steps: Sequence[FirstTimes], begins: Integers, stays: Integers, by_day: Mask
+) -> tuple[Integers, NDArray[np.uint16], Integers]:
+    """Return the case, the number and the time of each stay's start, steps and end, in that order."""
+    # A time and a step's number share one integer, which sorts several times faster than two.
+    cases, bits = np.flatnonzero(stays > 0), (len(steps) + 1).bit_length()
+    begins, stays = begins[cases], stays[cases].astype(np.uint64)
+    keys, absent = np.zeros((len(steps) + 2, len(cases)), np.uint64), np.iinfo(np.uint64).max
+    for code, step in enumerate(steps, 1):
+        start = (step.start[cases] - begins).view(np.uint64)  # One before the stay is then far after it.
+        is_inside = (start <= stays) & (by_day | ~step.is_date)[cases]
+        keys[code] = np.where(is_inside, start << bits | code, absent)
+    keys[-1] = stays << bits | len(steps) + 1
+    keys = np.ascontiguousarray(keys.T)
+    keys.sort()
+    is_present = keys != absent
+    keys = keys[is_present]
+    code = keys.astype(np.uint16) & (1 << bits) - 1
+    return cases.repeat(is_present.sum(axis=1)), code, (keys >> bits).view(np.int64)
