@@ -1,16 +1,20 @@
 """Files that a killed process does not leave behind. Any of them can hold patient data."""
 
+import fcntl
 import os
 import secrets
 import shutil
+import stat
 import subprocess
 import tempfile
+import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import IO
 
 PRIVATE = 0o600
+_DRAFT = "careweb-{}.partial"  # Not hidden, since a crash of the machine can leave one.
 _OPEN_FILES = Path("/proc/self/fd")
 
 
@@ -55,12 +59,15 @@ def emptied(folder: Path) -> Path:
 @contextmanager
 def whole_file(path: Path, mode: int = 0o666) -> Iterator[IO[bytes]]:
     """Open a file that is written whole or not at all. Where the system allows, it has no name until then."""
-    draft = path.with_name(f".careweb-{secrets.token_hex(8)}")
+    draft = path.with_name(_DRAFT.format(secrets.token_hex(8)))
     with ExitStack() as stack:
         descriptor = nameless = _nameless_file(path.parent, mode)
         if descriptor is None:
+            _remove_abandoned_drafts(path.parent)
             stack.enter_context(removed_afterwards(draft))
             descriptor = os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode)
+            with suppress(OSError):  # Where a drive has no locks, no draft is taken for abandoned either.
+                fcntl.flock(descriptor, fcntl.LOCK_EX)
         with os.fdopen(descriptor, "wb") as file:
             yield file
             file.flush()
@@ -102,6 +109,16 @@ def _nameless_file(folder: Path, mode: int) -> int | None:
         with suppress(OSError):
             return os.open(folder, os.O_TMPFILE | os.O_WRONLY, mode)
     return None
+
+
+def _remove_abandoned_drafts(folder: Path) -> None:
+    """Remove the drafts that no writer has locked. A fresh one may be just about to get its lock."""
+    for draft in folder.glob(_DRAFT.format("[0-9a-f]" * 16)):
+        with suppress(OSError):
+            if stat.S_ISREG((status := draft.lstat()).st_mode) and status.st_mtime < time.time() - 60:
+                with draft.open("r+b") as file:
+                    fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                    draft.unlink()
 
 
 def _link(descriptor: int, path: Path) -> None:

@@ -45,6 +45,20 @@ def test_a_file_is_whole_or_absent(tmp_path, disk, how):
     assert path.read_bytes() == (b"old" if how else b"new" * 100_000)
 
 
+def test_what_a_crash_left_on_a_network_drive_goes_with_the_next_file(tmp_path, monkeypatch):
+    monkeypatch.delattr(os, "O_TMPFILE", raising=False)
+    with files.whole_file(tmp_path / "slow.zip", files.PRIVATE) as slow:
+        slow.write(b"whole")
+        (draft,) = tmp_path.iterdir()
+        assert not draft.name.startswith(".") and stat.S_IMODE(draft.stat().st_mode) == 0o600
+        for name in ("careweb-0123456789abcdef.partial", "careweb-notes.partial"):
+            (tmp_path / name).touch()
+        for path in tmp_path.iterdir():
+            os.utime(path, (0, 0))
+        files.write_private(tmp_path / "next.zip", "")
+    assert {path.name for path in tmp_path.iterdir()} == {"slow.zip", "next.zip", "careweb-notes.partial"}
+
+
 def test_an_output_keeps_its_mode_and_its_link(tmp_path):
     (path := tmp_path / "scores.csv").touch(0o600)
     (link := tmp_path / "link").symlink_to(path)
