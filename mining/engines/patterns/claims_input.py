@@ -305,8 +305,11 @@ class ClaimsInput(MiningInput):
 def _largest(claims: Claims) -> dict[str, float]:
     """Return the largest of each amount that rules can compute with."""
     deliveries = claims.deliveries
+    drugs = [*map(claims.knowledge.drug, deliveries.codes)]
+    strengths = (terms.identifier(drug.strength or "") for drug in drugs)
     return {
+        "strength": max((int(it) for it in strengths if it.isdecimal()), default=0),
         "quantity": int(deliveries.quantity.max(initial=0)),
         "supply": 1 if deliveries.supply is None else int(deliveries.supply.max(initial=1)),
-        "units": max((claims.knowledge.drug(code).units or 0 for code in deliveries.codes), default=0),
+        "units": max((drug.units or 0 for drug in drugs), default=0),
     }

@@ -6,7 +6,6 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-import polars as pl
 from numpy.typing import NDArray
 
 from careweb.errors import Refusal
@@ -28,6 +27,7 @@ from mining.engines.patterns.on_logs.cutting import STAY_RATIO, UNMATCHED, cut_a
 from mining.engines.patterns.on_logs.groups import Group, spelled
 from mining.engines.patterns.on_logs.lengths import length_sets
 from mining.engines.patterns.on_logs.matched_sets import MatchedSets
+from mining.engines.patterns.on_logs.result_terms import ResultTerms
 from mining.engines.patterns.on_logs.unordered import unordered_activities
 from mining.engines.patterns.sequences import Integers, Item, moment_of
 from mining.engines.time_units import DAY, HOUR, MINUTE, SECOND
@@ -35,7 +35,6 @@ from mining.engines.words import counted, listed
 
 _MAX_TICKS = 1 << 30  # So that the difference of two times fits clingo's integers.
 _FACTS_A_PART = 200_000
-_MAX_RESULT = 2e9  # Rules get a larger one as text.
 THRESHOLD_BEFORE_AN_EVENT = 10  # Such groups are small, and what warns of the event is in few of them.
 
 
@@ -61,10 +60,12 @@ class EventLogInput(MiningInput):
         self.constants = {"hour": HOUR // tick, "day": DAY // tick}
         self.predicates = Predicates.of_logs(query.compares)
         if query.rules:
-            results = np.abs(np.nan_to_num(log.result.measurements.value))
-            sizes = {"time": longest // tick, "result": float(results[results < _MAX_RESULT].max())}
             self.predicates = replace(
-                self.predicates, units=self.constants, sizes=sizes, activities=log.activity.names
+                self.predicates,
+                units=self.constants,
+                sizes={"time": longest // tick, **self._results.sizes()},
+                activities=log.activity.names,
+                with_decimals=self._results.with_decimals(),
             )
         self._is_date = log.date_starts & ~log.marked(Precision.FILE_ORDER)
         self._time, self._slack = self._ticks()
@@ -146,12 +147,12 @@ class EventLogInput(MiningInput):
         )
         slices = (slice(begin, begin + _FACTS_A_PART) for begin in range(0, len(rows), _FACTS_A_PART))
         parts = [self._event_facts(name, rows[it], codes[it], fact_options) for it in slices]
-        return parts + ["result(P,T,A,R) :- _rounded(P,T,A,R,_).\n"] * (name == "result")
+        return parts + ["result(P,T,A,R) :- _exact(P,T,A,(R,_)).\n"] * (name == "result")
 
     def _event_facts(self, name: str, rows: Integers, codes: Integers, fact_options: FactOptions) -> str:
         log = self.log
         patient, kept = self._number[log.case_of_event[rows]], np.ones(len(rows), np.bool_)
-        if name == "result":
+        if name in ("result", "milli_result"):
             kept = (log.result.codes[rows] != NO_VALUE) & self._has_ended[rows]
         elif fact_options.form_only:
             kept = self.side_of(patient, self._time[rows]) >= 0
@@ -162,8 +163,14 @@ class EventLogInput(MiningInput):
             terms.column([item.term for item in self._items], codes[kept]),
         ]
         if name == "result":
-            return terms.facts_by_columns("_rounded", *columns, *self._results(rows))
+            return terms.facts_by_columns("_exact", *columns, self._results.exact(rows))
+        if name == "milli_result":
+            columns.append(self._results.thousandths(rows))
         return terms.facts_by_columns(name, *columns)
+
+    @cached_property
+    def _results(self) -> ResultTerms:
+        return ResultTerms(self.log)
 
     @cached_property
     def _derived(self) -> list[items.Derived]:
@@ -284,34 +291,6 @@ class EventLogInput(MiningInput):
         moments, firsts = np.unique(moment_of(self._number[case[rows]], self._time[rows]), return_index=True)
         days = self._days_from(origins)[rows[firsts]].astype(np.int32)
         return Calendar(moments, days, self._is_date[rows[firsts]], self.constants["day"])
-
-    def _results(self, rows: Integers) -> tuple[Any, Integers]:
-        """Return these events' results as whole numbers or strings, and the sign of what rounding took off.
-
-        A number in another unit than its activity's commonest stays a string, so that no rule pools them.
-        """
-        log, (spelt, signs) = self.log, self._result_terms
-        codes, is_other = log.result.codes[rows], ~log.in_commonest_unit[rows]
-        return spelt.gather(codes + len(log.result.names) * is_other), signs[codes]
-
-    @cached_property
-    def _result_terms(self) -> tuple[pl.Series, Integers]:
-        """Each result as a number and then each as a string, with the signs of the roundings."""
-        log, read = self.log, self.log.result.measurements
-        texts = [terms.string(text) for text in log.result.names]
-        # “<5” is 4 and “>90” is 91, so that each lies on the right side of its own limit.
-        whole = np.select(
-            [read.low == read.high, read.value == read.high, read.value == read.low],
-            [read.value.round(), np.floor(read.value), np.ceil(read.value)],
-            read.value.round(),
-        )
-        numbers = [
-            str(int(it)) if abs(it) < _MAX_RESULT else text for it, text in zip(whole, texts, strict=False)
-        ]
-        signs = np.where(read.low == read.high, np.sign(np.nan_to_num(read.value - whole)), 0).astype(
-            np.int64
-        )
-        return terms.column(numbers + texts, np.arange(2 * len(texts))), signs
 
     def _count_from_outcome(self) -> tuple[Integers, NDArray[np.bool_]]:
         """Count time from each case's first outcome. Return those, and the cases observed for both windows.

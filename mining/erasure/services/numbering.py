@@ -49,7 +49,7 @@ def compare_numbers(
     for case in namesakes:
         for stay in by_identifier[case.identifier]:
             pairs[case.dataset, stay.dataset].append((case, stay))
-    linked, may_be_stays = {}, set()
+    linked, may_be_stays = dict[int, str](), set()
     for (dataset, _), own in pairs.items():
         as_stays = sum(stay.holds(case) for case, stay in own)
         as_patients = sum(any(it.holds(case) for it in by_patient[case.identifier]) for case, _ in own)

@@ -120,15 +120,18 @@ def test_a_guard_with_no_unit_is_not_held_against_several():
         align(pathway, anaemia(lambda case, level: f"{level:.1f} g/{'d' * (case % 2)}L"))
 
 
-def test_rules_get_numbers_in_one_unit():
+@pytest.mark.parametrize(
+    ("name", "numbers"), [("result", ["4", "91", "12"]), ("milli_result", ["4999", "90001", "12400"])]
+)
+def test_rules_get_numbers_in_one_unit(name, numbers):
     results = ["<5 mg/L", ">90 mg/L", "12.4 mg/L", "3 mg/dL", "clotted"]
     log = EventLog.of({"a": [Event("CRP", at, None, result) for at, result in enumerate(results)]})
-    facts = "".join(EventLogInput(log, LogQuery()).facts("result/4", FactOptions()))
+    facts = "".join(EventLogInput(log, LogQuery()).facts(f"{name}/4", FactOptions()))
     control = clingo.Control()
     control.add(facts)
     control.ground()
-    given = sorted(atom.symbol for atom in control.symbolic_atoms.by_signature("result", 4))
-    assert [str(it.arguments[3]) for it in given] == ["4", "91", "12", '"3 mg/dL"', '"clotted"']
+    given = sorted(atom.symbol for atom in control.symbolic_atoms.by_signature(name, 4))
+    assert [str(it.arguments[3]) for it in given] == [*numbers, '"3 mg/dL"', '"clotted"']
 
 
 def test_a_letter_is_a_flag_among_bare_numbers_and_a_unit_otherwise(read):

@@ -47,6 +47,11 @@ ON_A_LOG = {
     "i(P) :- activity(P,_,lactic_acid).": 'in quotes: "Lactic acid"',
     ':- pat(_,"Troponine").': 'Did you mean "Troponin"',
     "j(P) :- result(P,_,_,positive).": 'Write text in quotes: "positive"',
+    'm(P) :- result(P,_,"Lactic acid",R), R*10 > 24.': "R is a result that can have decimals",
+    "value(P,R) :- result(P,_,_,R).": None,
+    "peak(M) :- M = #max { V : value(_,V) }.": "V is a result that can have decimals",
+    'o(P) :- result(P,_,"CRP",R), R*10 > 24.': None,
+    "p(M*1000) :- M = #max { T : activity(_,T,_) }.": "can pass 2,147,483,647",
     "#const fortnight = 14*day. k(P) :- activity(P,T,_), T/60*1000 < fortnight.": None,
     'l(P) :- activity(P,_,A), A != "Surgery". n(0). n(X*2+1) :- n(X), X < 9.': None,
 }
@@ -101,8 +106,13 @@ def test_text_is_neither_above_nor_below_a_number(tmp_path):
     assert patterns_from_bundle(files, tmp_path) == patterns_as_terms(found)
 
 
+def items_found(log, rules):
+    found = find_patterns(EventLogInput(log, LogQuery(rules=rules, min_support=1, max_length=1)))
+    return set(pattern_table(found)["pattern"])
+
+
 def test_a_result_is_compared_before_it_is_rounded():
-    values = ["1.4", "1.6", "2", "2.4", "2.5", "2.6", "-0.4"]
+    values = ["1.4", "1.6", "2", "2.2", "2.4", "2.5", "2.6", "-0.4"]
     log = EventLog.of({"1": [Event(value, at * HOUR, result=value) for at, value in enumerate(values)]})
     checks = {
         "R > 2": lambda it: it > 2,
@@ -110,9 +120,31 @@ def test_a_result_is_compared_before_it_is_rounded():
         "not R <= 2": lambda it: it > 2,
         "0 <= R < 2": lambda it: 0 <= it < 2,
         "3 > R": lambda it: it < 3,
+        "R = 2": lambda it: it == 2,
+        "R != 2": lambda it: it != 2,
+        "V = R, V > 2": lambda it: it > 2,
+        "result(P,T,A,2)": lambda it: it == 2,
+        "listed(R)": lambda it: it == 2,
+        "not listed(R)": lambda it: it != 2,
+        "limit(L), R > L": lambda it: it > 2,
+        "own(A,V), V > 2": lambda it: it > 2,
+        'own("2.2",V), R > V': lambda it: it > 2.2,
+        "#count { V : own(_,V), V > R } = 2": lambda it: it == 2.4,
+        "1 { result(P,U,B,V) : V < R } 1": lambda it: it == 1.4,
+        "V <= R : own(_,V)": lambda it: it == 2.6,
+        "milli_result(P,T,A,N), N*2 > 4500": lambda it: it > 2.25,
     }
-    rules = "".join(f"seq(P,T,c({at},A)) :- result(P,T,A,R), {text}." for at, text in enumerate(checks))
-    found = find_patterns(EventLogInput(log, LogQuery(rules=rules, min_support=1, max_length=1)))
-    assert set(pattern_table(found)["pattern"]) == {
+    rules = "listed(2;7). limit(2). own(A,R) :- result(_,_,A,R)."
+    rules += "".join(f"seq(P,T,c({at},A)) :- result(P,T,A,R), {text}." for at, text in enumerate(checks))
+    assert items_found(log, rules) == {
         f'c({at},"{it}")' for at, holds in enumerate(checks.values()) for it in values if holds(float(it))
     }
+
+
+def test_a_total_that_would_wrap_round_is_refused():
+    log = EventLog.of({"1": [Event("Count", at * HOUR, result="900000000") for at in range(3)]})
+    rule = "\nseq(P,0,big) :- patient(P), S = #sum {{ R/{},T : result(P,T,_,R) }}, {} > 0."
+    assert items_found(log, rule.format(2, "S")) == items_found(log, rule.format(1000, "S*100")) == {"big"}
+    for divisor, term, limit in ((1, "S", "2,000,000,000"), (100, "S*100", "10,000,000")):
+        with pytest.raises(BadRules, match=f"Line 2: This total can pass {limit},"):
+            items_found(log, rule.format(divisor, term))

@@ -7,27 +7,34 @@ through the user's own. Only the worker's process imports this.
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from difflib import get_close_matches
-from itertools import pairwise
 from typing import Any, NamedTuple
 
-from clingo import Number, SymbolType, ast
+from clingo import SymbolType, ast
 
-from mining.engines.patterns.asp.syntax_tree import alternatives, atoms_in, plain_atoms, signature_of
+from mining.engines.patterns.asp.syntax_tree import (
+    ARITHMETIC,
+    LARGEST,
+    alternatives,
+    assignments,
+    atoms_in,
+    comparisons,
+    is_extreme,
+    signature_of,
+    variables_in,
+)
 
-LARGEST = (1 << 31) - 1
 _ROUNDS = 6  # How far a value is followed through users' predicates and assignments.
 _CODE = re.compile(r"[A-Z][0-9]{2}[0-9A-Z]{0,5}")
 _NUMBER = re.compile(r"0|[1-9][0-9]{0,8}")
 _LESS = (ast.ComparisonOperator.LessThan, ast.ComparisonOperator.LessEqual)
 _GREATER = (ast.ComparisonOperator.GreaterThan, ast.ComparisonOperator.GreaterEqual)
-_ARITHMETIC = ("BinaryOperation", "UnaryOperation", "Interval")
 # What each argument holds. An item is an activity or a term of claims, unless rules make the sequences.
 _PLACES = {
     "activity": "- time activity", "result": "- time activity result", "deliv": "- time drug quantity",
     "days_supply": "- time drug supply", "disease": "- time code", "cip_atc": "drug code",
-    "atc_at": "drug - code",
+    "atc_at": "drug - code", "milli_result": "- time activity milli", "strength": "drug strength",
     "drug_class": "drug code", "is_a": "code code", "grs": "drug drug", "drug": "drug", "generic": "drug",
-    "brand": "drug", "strength": "drug -", "units": "drug units", "item_group": "item drug", "item": "item",
+    "brand": "drug", "units": "drug units", "item_group": "item drug", "item": "item",
     "item_is": "item class", "item_status": "item -", "pat": "- item", "event": "- time item",
     "no_event": "- time item", "seq": "- time item", "neg_seq": "- time item", "occ": "- - time",
     "neg_occ": "- - time", "step": "- - time time", "span": "- time time",
@@ -45,7 +52,11 @@ class Held(NamedTuple):
 class Meaning:
     """The statements of a program, with what is known of the study's data."""
 
-    def __init__(self, statements: Sequence[Any], known: Mapping[str, Any]) -> None:
+    def __init__(
+        self, statements: Sequence[Any], known: Mapping[str, Any], limits: Mapping[Any, int]
+    ) -> None:
+        """`limits` has the largest size of each sum or count that is given to a variable."""
+        self._limits = limits
         self._rules = [it for it in statements if it.kind == "Rule"]
         self._given = {it.name: it.value for it in statements if it.kind == "Definition"}
         self._numbers, self._activities = known["constants"], known["activities"]
@@ -53,7 +64,7 @@ class Meaning:
         own = {signature_of(atom) for rule in self._rules for atom in atoms_in(rule.head)}
         item = "-" if "seq/3" in own else "activity" if self._is_log else "item"
         names = {"item": item, "class": "activity" if self._is_log else "code"}
-        names |= dict.fromkeys(("quantity", "supply", "units"), "-")  # Plain numbers, of a known size.
+        names |= dict.fromkeys(("quantity", "supply", "units", "strength", "milli"), "-")  # Of a known size.
         self._held = {
             (f"{name}/{len(places.split())}", place): Held(names.get(what, what), known["sizes"].get(what, 0))
             for name, places in _PLACES.items()
@@ -73,8 +84,11 @@ class Meaning:
         for rule in self._rules:
             variables = self._variables(rule)
             found = [*self._in_atoms(rule), *self._in_comparisons(rule, variables)]
-            for message in [*found, *self._in_arithmetic(rule, variables)]:
+            for message in [*found, *self._in_arithmetic(rule), *self._wrapping(rule, variables)]:
                 yield rule.location.begin.line, message
+
+    def can_wrap(self) -> bool:
+        return any(any(self._wrapping(rule, self._variables(rule))) for rule in self._rules)
 
     def compare_numbers_only(self) -> None:
         """Rewrite the rules so that "R > 100" is false of text, which clingo sorts above every number."""
@@ -93,29 +107,6 @@ class Meaning:
                 guards = [ast.Guard(*it) for it in zip([*signs, _LESS[0]], others, strict=True)]
                 node.raw.term, node.raw.guards = first, guards
 
-    def compare_results_unrounded(self) -> None:
-        """Rewrite the rules so that "R > 2" is true of a result of 2.4, although R is 2.
-
-        Each side becomes a pair, in which the sign of what rounding took off breaks a tie.
-        """
-        for rule in self._rules:
-            signs: dict[str, ast.AST] = {}
-            for number, atom in enumerate(plain_atoms(rule.body)):
-                if signature_of(atom) == "result/4" and (value := atom.arguments[3]).kind == "Variable":
-                    sign = ast.Variable(value.location, f"_Sign{number}")
-                    signs.setdefault(value.name, sign)
-                    atom.raw.name = "_rounded"
-                    atom.raw.arguments.append(sign)
-            signs.pop("_", None)
-            for node in (it.raw for it in rule.parts if it.kind == "Comparison"):
-                sides = [node, *node.guards]
-                is_order = all(guard.comparison in (*_LESS, *_GREATER) for guard in node.guards)
-                if is_order and any(str(side.term) in signs for side in sides):
-                    for side in sides:
-                        place = side.term.location
-                        sign = signs.get(str(side.term)) or ast.SymbolicTerm(place, Number(0))
-                        side.term = ast.Function(place, "", [side.term, sign], 0)
-
     def _arguments(self, node: Any) -> Iterator[tuple[tuple[str, int], Held, Any]]:
         """Yield each argument of the node's atoms, with its place and what that holds."""
         for atom in atoms_in(node):
@@ -133,7 +124,11 @@ class Meaning:
         for _, held, term in (it for literal in rule.body for it in self._arguments(literal)):
             if term.kind == "Variable" and term.name != "_":
                 variables[term.name] = _either(variables.get(term.name, Held()), held)
-        equal = [pair for sign, *pair in _comparisons(rule) if sign == ast.ComparisonOperator.Equal]
+        for name, total in assignments(rule):
+            sizes = (self._size(term, variables) for it in total.elements for term in it.terms[:1])
+            size = self._limits.get(total) or max(sizes, default=0)
+            variables[name] = _either(variables.get(name, Held()), Held(size=size))
+        equal = [pair for sign, *pair in comparisons(rule.parts) if sign == ast.ComparisonOperator.Equal]
         for one, other in (pair[::way] for _ in range(2) for pair in equal for way in (1, -1)):
             if one.kind == "Variable" and variables.get(one.name, Held()) == Held():
                 variables[one.name] = self._value(other, variables)
@@ -171,10 +166,10 @@ class Meaning:
             return self._size(term.argument, variables, depth)
         if kind == "Pool":
             return max(self._size(it, variables, depth) for it in term.arguments)
-        if kind not in _ARITHMETIC:
+        if kind not in ARITHMETIC:
             return 0
         left, right = (min(self._size(it, variables, depth), 1e12) for it in (term.left, term.right))
-        sign, is_fixed = getattr(term, "operator_type", None), not _has_variables(term.right)
+        sign, is_fixed = getattr(term, "operator_type", None), not variables_in([term.right])
         if sign == ast.BinaryOperator.Division:
             return left // right if is_fixed and right else left
         sizes: dict[Any, float] = {
@@ -188,7 +183,7 @@ class Meaning:
     def _is_number(self, term: Any) -> bool:
         term = self._resolved(term)
         is_literal = term.kind == "SymbolicTerm" and term.symbol.type == SymbolType.Number
-        return is_literal or term.kind in _ARITHMETIC or _constant(term) in self._numbers
+        return is_literal or term.kind in ARITHMETIC or _constant(term) in self._numbers
 
     def _resolved(self, term: Any) -> Any:
         for _ in range(_ROUNDS):
@@ -233,7 +228,7 @@ class Meaning:
                 yield f"The study has no activity {term}." + f' Did you mean "{close}"?' * bool(close)
 
     def _in_comparisons(self, rule: Any, variables: Mapping[str, Held]) -> Iterator[str]:
-        for sign, *pair in _comparisons(rule):
+        for sign, *pair in comparisons(rule.parts):
             for one, other in (pair, pair[::-1]):
                 what = variables.get(str(one), Held()).what
                 if sign not in (*_LESS, *_GREATER):
@@ -250,16 +245,19 @@ class Meaning:
                 ):
                     yield from self._needs_a_number(other)
 
-    def _in_arithmetic(self, rule: Any, variables: Mapping[str, Held]) -> Iterator[str]:
+    def _in_arithmetic(self, rule: Any) -> Iterator[str]:
         for node in rule.parts:
             kind = node.kind
-            if kind in _ARITHMETIC:
+            if kind in ARITHMETIC:
                 for key in node.child_keys:
                     yield from self._needs_a_number(getattr(node, key))
-            elif kind.endswith("Aggregate") and not _is_extreme(node):
+            elif kind.endswith("Aggregate") and not is_extreme(node):
                 for guard in filter(None, (node.left_guard, node.right_guard)):
                     yield from self._needs_a_number(guard.term)
-            if (kind in _ARITHMETIC or _constant(node)) and self._size(node, variables) > LARGEST:
+
+    def _wrapping(self, rule: Any, variables: Mapping[str, Held]) -> Iterator[str]:
+        for node in rule.parts:
+            if (node.kind in ARITHMETIC or _constant(node)) and self._size(node, variables) > LARGEST:
                 yield (
                     f"{str(node)[:60]} can pass {LARGEST:,}, where clingo's numbers wrap round. "
                     "Use smaller numbers, or divide the other side instead."
@@ -281,12 +279,6 @@ def _either(one: Held, other: Held) -> Held:
     return Held(other.what if one.what == "-" else one.what, max(one.size, other.size))
 
 
-def _comparisons(rule: Any) -> Iterator[tuple[int, Any, Any]]:
-    for node in (part for part in rule.parts if part.kind == "Comparison"):
-        terms = pairwise([node.term, *(guard.term for guard in node.guards)])
-        yield from ((guard.comparison, *pair) for guard, pair in zip(node.guards, terms, strict=True))
-
-
 def _pooled(term: Any) -> list[Any]:
     return [term] if term.kind != "Pool" else [it for part in alternatives(term) for it in _pooled(part)]
 
@@ -300,14 +292,6 @@ def _constant(term: Any) -> str:
 def _string(term: Any) -> str | None:
     is_string = term.kind == "SymbolicTerm" and term.symbol.type == SymbolType.String
     return str(term.symbol.string) if is_string else None
-
-
-def _has_variables(term: Any) -> bool:
-    return any(part.kind == "Variable" for part in term.parts)
-
-
-def _is_extreme(aggregate: Any) -> bool:
-    return getattr(aggregate, "function", None) in (ast.AggregateFunction.Min, ast.AggregateFunction.Max)
 
 
 def _bare(name: str) -> str:

@@ -1,9 +1,14 @@
 """Reads the nodes of clingo's syntax tree. Only the worker's process imports this."""
 
+from collections.abc import Iterable, Iterator
 from functools import cached_property
+from itertools import pairwise
 from typing import Any
 
-from clingo.ast import AST, ASTSequence
+from clingo.ast import AST, AggregateFunction, ASTSequence, ComparisonOperator
+
+LARGEST = (1 << 31) - 1
+ARITHMETIC = ("BinaryOperation", "UnaryOperation", "Interval")
 
 
 class Node:
@@ -50,6 +55,29 @@ def plain_atoms(literals: Any) -> list[Any]:
     """Return the atoms that must hold, leaving out those that are negated, pooled or in aggregates."""
     atoms = (literal.atom for literal in literals if literal.kind == "Literal" and literal.sign == 0)
     return [atom.symbol for atom in atoms if atom.kind == "SymbolicAtom" and atom.symbol.kind == "Function"]
+
+
+def variables_in(nodes: Iterable[Any]) -> set[str]:
+    return {part.name for node in nodes for part in node.parts if part.kind == "Variable"}
+
+
+def comparisons(nodes: Iterable[Any]) -> Iterator[tuple[int, Any, Any]]:
+    """Yield each sign of the comparisons among the nodes, with the terms on its two sides."""
+    for node in (it for it in nodes if it.kind == "Comparison"):
+        terms = pairwise([node.term, *(guard.term for guard in node.guards)])
+        yield from ((guard.comparison, *pair) for guard, pair in zip(node.guards, terms, strict=True))
+
+
+def assignments(rule: Any) -> Iterator[tuple[str, Any]]:
+    """Yield each variable that takes an aggregate's value, as in "S = #sum {…}", with the aggregate."""
+    for atom in (it.atom for it in rule.body if it.kind == "Literal" and it.sign == 0):
+        for guard in (atom.left_guard, atom.right_guard) if atom.kind == "BodyAggregate" else ():
+            if guard and guard.comparison == ComparisonOperator.Equal and guard.term.kind == "Variable":
+                yield guard.term.name, atom
+
+
+def is_extreme(aggregate: Any) -> bool:
+    return getattr(aggregate, "function", None) in (AggregateFunction.Min, AggregateFunction.Max)
 
 
 def signature_of(atom: Any) -> str:

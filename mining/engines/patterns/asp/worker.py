@@ -10,8 +10,17 @@ from typing import Any
 
 import clingo.ast
 
-from mining.engines.patterns.asp.meaning import LARGEST, Meaning
-from mining.engines.patterns.asp.syntax_tree import Node, alternatives, atoms_in, plain_atoms, signature_of
+from mining.engines.patterns.asp import totals
+from mining.engines.patterns.asp.decimals import ResultFlow
+from mining.engines.patterns.asp.meaning import Meaning
+from mining.engines.patterns.asp.syntax_tree import (
+    LARGEST,
+    Node,
+    alternatives,
+    atoms_in,
+    plain_atoms,
+    signature_of,
+)
 from mining.engines.subprocesses import OUT_OF_MEMORY
 
 _ALLOWED = {
@@ -32,6 +41,9 @@ def solve(program: bytes, *arguments: str) -> None:
             try:
                 control.add(program.decode())
                 control.ground()
+                if errors := list(totals.passed_limits(control)):
+                    print(*errors, sep="\n", file=sys.stderr, flush=True)
+                    os._exit(os.EX_DATAERR)
                 print("grounded", file=sys.stderr, flush=True)
                 control.solve()
             except MemoryError:  # clingo would print it, and exit as for any other error.
@@ -65,11 +77,15 @@ def _describe(program: str, known: dict[str, Any]) -> dict[str, Any]:
         control.ground([])  # Checks that variables are safe, and grounds nothing.
     except RuntimeError:
         return {"failed": True}
-    meaning = Meaning(nodes, known)
+    rules = [node for node in nodes if node.kind == "Rule"]
+    limits = totals.highest_limits(rules, lambda tried: not Meaning(nodes, known, tried).can_wrap())
+    meaning = Meaning(nodes, known, limits)
     mistakes = list(islice(meaning.mistakes(), 20))
     meaning.compare_numbers_only()
-    meaning.compare_results_unrounded()
-    return {"statements": [_statement(node) for node in nodes], "mistakes": mistakes}
+    if known["with_decimals"]:
+        mistakes += ResultFlow(rules, known["predicates"], known["with_decimals"]).calculations()
+        ResultFlow(rules, known["predicates"], None).make_exact()
+    return {"statements": [_statement(node, limits) for node in nodes], "mistakes": mistakes}
 
 
 def _errors(statement: Any, lines: list[bytes]) -> Iterator[list[str]]:
@@ -103,10 +119,11 @@ def _signatures(node: Any) -> list[str]:
     return [signature_of(atom) for atom in atoms_in(node)]
 
 
-def _statement(node: Any) -> dict[str, Any]:
+def _statement(node: Any, limits: dict[Any, int]) -> dict[str, Any]:
     described: dict[str, Any] = {"line": node.location.begin.line, "text": str(node)}
     if node.kind == "Definition":
         return described | {"constant": [node.name, str(node.value)]}
+    described["text"] = " ".join([described["text"], *totals.limit_rules(node, limits)])
     defines: list[str] = []
     reads = [signature for literal in node.body for signature in _signatures(literal)]
     choices = [part for part in node.head.parts if part.kind == "ConditionalLiteral"]

@@ -19,7 +19,7 @@ DRUG_KNOWLEDGE = frozenset(
      "units/2", "is_a/2", "drug_ingredient/2"}
 )  # fmt: skip
 CLAIMS_DATA = frozenset({"patient/1", "deliv/4", "days_supply/4", "disease/3"})
-LOG_DATA = frozenset({"patient/1", "activity/3", "result/4", "in_group/1", "form_item/3"})
+LOG_DATA = frozenset({"patient/1", "activity/3", "result/4", "milli_result/4", "in_group/1", "form_item/3"})
 
 
 @dataclass(frozen=True)
@@ -33,6 +33,7 @@ class Predicates:
     units: Mapping[str, int] = field(default_factory=dict)  # The constants for times.
     sizes: Mapping[str, float] = field(default_factory=dict)  # The largest "time", "result" and so on.
     activities: Sequence[str] | None = None
+    with_decimals: Sequence[str] = ()  # The activities that have such results.
 
     @classmethod
     def of_claims(cls, compares: bool) -> "Predicates":
@@ -57,6 +58,7 @@ class Predicates:
             | dict(self.units),
             "sizes": dict(self.sizes),
             "activities": None if self.activities is None else list(self.activities),
+            "with_decimals": list(self.with_decimals),
         }
 
     @property
