@@ -12,6 +12,7 @@ from django.conf import settings
 
 from careweb.local.cluster import Cluster
 from careweb.local.folder import DataFolder
+from tests.local.migrated import migrated_folder
 
 # Messages sent by code under test go nowhere. A real site that a test starts has its own broker.
 os.environ["CELERY_BROKER_URL"] = "memory://"
@@ -37,8 +38,24 @@ def pytest_collection_modifyitems(items):
     items.sort(key=lambda item: (item.path.parent.name not in WAITING, "tests/engines/" in item.nodeid))
 
 
-def pytest_collection_finish():
+def pytest_collection_finish(session):
     gc.freeze()  # The libraries are loaded and will stay, so later collections need not go through them.
+    hooks = session.config.hook
+    hooks.pytest_runtest_protocol = with_room_for_frames(hooks.pytest_runtest_protocol)
+
+
+def with_room_for_frames(function):
+    """Call it from one huge frame, for which Python allocates a block that also holds all deeper frames.
+
+    Otherwise Python maps and unmaps 16 kB whenever a call crosses the end of a block, which takes 7% of the
+    time of the site's tests.
+    """
+
+    def call(**arguments):
+        return function(**arguments)
+
+    call.__code__ = call.__code__.replace(co_stacksize=1 << 17)
+    return call
 
 
 @pytest.fixture(scope="session")
@@ -46,7 +63,7 @@ def database_url(tmp_path_factory):
     if url := os.environ.get("DATABASE_URL"):
         yield url
         return
-    folder = DataFolder(tmp_path_factory.mktemp("database"))
+    folder = DataFolder(migrated_folder(tmp_path_factory))
     with folder.claimed(), Cluster(folder, throwaway=True) as cluster:
         cluster.start()
         # Autovacuum cannot see a test's rows. A query planned for its empty tables can take many minutes.
@@ -60,6 +77,8 @@ def database_url(tmp_path_factory):
 def django_db_modify_db_settings(database_url, request):
     found = environ.Env.db_url_config(database_url)
     settings.DATABASES["default"].update(found)
+    if "DATABASE_URL" not in os.environ:
+        settings.DATABASES["default"].setdefault("TEST", {})["TEMPLATE"] = found["NAME"]
     request.getfixturevalue("django_db_modify_db_settings_parallel_suffix")
 
 

@@ -30,6 +30,7 @@ def prepare(*arguments: str) -> None:
 
 
 if __name__ == "__main__":
+    gc.set_threshold(200_000)  # As for the commands.
     load_site()
     wait_for_turn()
     try:

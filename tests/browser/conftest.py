@@ -7,6 +7,7 @@ from django.urls import reverse
 from playwright.sync_api import expect, sync_playwright
 
 from careweb.accounts.links import hash_secret
+from tests.local.migrated import migrated_folder
 from tests.local.sites import FEW_WORKERS, Site, required_program
 
 # The headless shell is the same engine without the windows, and needs half the processor time.
@@ -24,6 +25,8 @@ OFFLINE = [
     "--disable-quic",
 ]
 NO_GPU = ["--disable-gpu", "--disable-software-rasterizer", "--in-process-gpu"]  # Emulating one is slow.
+# A page lives too briefly for the optimising compilers to pay back their work.
+NO_OPTIMISER = ["--js-flags=--single-threaded --no-turbofan --no-maglev --initial-old-space-size=1000"]
 PATIENCE_MS = 60_000
 NEW_LINK = """INSERT INTO accounts_link (purpose, token_hash, expires_at, email, roles)
     VALUES ('first_account', %s, now() + '1 hour', '', '{}')"""
@@ -39,7 +42,7 @@ def chromium():
 @pytest.fixture(scope="package")
 def demo_site(chromium, tmp_path_factory):
     """One `up --demo` for all tests, which therefore must not undo what others rely on."""
-    with Site(tmp_path_factory.mktemp("demo"), "--demo", program=FEW_WORKERS) as running:
+    with Site(migrated_folder(tmp_path_factory), "--demo", program=FEW_WORKERS) as running:
         yield running
 
 
@@ -58,7 +61,7 @@ def browser(chromium):
     """It ends with this package: while Playwright's event loop runs, Django refuses to touch the database."""
     expect.set_options(timeout=PATIENCE_MS)
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=chromium, args=OFFLINE + NO_GPU)
+        browser = playwright.chromium.launch(executable_path=chromium, args=OFFLINE + NO_GPU + NO_OPTIMISER)
         yield browser
         browser.close()
 

@@ -10,6 +10,7 @@ import pytest
 from benchmarks.site.visitor import Visitor, log_file
 from careweb.local.cluster import Cluster
 from careweb.local.folder import DataFolder
+from tests.local.migrated import migrated_folder
 from tests.local.sites import FEW_WORKERS, Site, careweb
 
 # The cache is not kept, and the others change by themselves.
@@ -32,7 +33,7 @@ def everything_in(url):
 def original(tmp_path_factory):
     """Backed up as it ran, and then stopped."""
     folder = tmp_path_factory.mktemp("original")
-    with Site(folder / "data", program=FEW_WORKERS) as site:
+    with Site(migrated_folder(tmp_path_factory), program=FEW_WORKERS) as site:
         site.person = Visitor(site.url)
         site.person.create_first_account(site.first_account_link)
         site.results = site.person.results_of(

@@ -12,12 +12,13 @@ from benchmarks.site.visitor import Visitor
 from careweb.local.processes import wait_until
 from mining.engines.logs.limits import FILE_BYTES
 from tests.local.jobs import create_jobs, is_taken_up, send
+from tests.local.migrated import migrated_folder
 from tests.local.sites import Site, careweb
 
 
 @pytest.fixture(scope="module")
 def site(tmp_path_factory):
-    with Site(tmp_path_factory.mktemp("site")) as running:
+    with Site(migrated_folder(tmp_path_factory)) as running:
         yield running
 
 
