@@ -71,6 +71,7 @@ def _run_command() -> None:
             command = import_module(f"careweb.commands.{name.replace('-', '_')}")
             command.configure(subparser)
     args = parser.parse_args()
+    gc.freeze()  # What is loaded by now stays to the end.
     with on_command_line():
         check_outputs(vars(args))
         command.run(args)

@@ -57,10 +57,9 @@ def conform(
     log_end = int(events.finish.max())
     alignments = alignments.so_far(still_in_care(alignments, log_end))
     found = deviations(alignments)
-    said = [
-        "; ".join([*([] if optimal else [CAPPED]), *map(str, found.get(case, ()))]) or None
-        for case, optimal in enumerate(alignments.optimal.tolist())
-    ]
+    said: list[str | None] = [None if optimal else CAPPED for optimal in alignments.optimal.tolist()]
+    for case, occurrences in found.items():
+        said[case] = "; ".join(filter(None, [said[case], *map(str, occurrences)])) or None
     columns = {
         "case": list(events.case_ids),
         "fits": alignments.fits,

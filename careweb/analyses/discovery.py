@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from functools import cache
 from typing import Unpack
 
-from careweb.analyses.calls import analysis, parameters_from
+from careweb.analyses.calls import Options, analysis, parameters_from
 from careweb.analyses.keywords import PathwayKeywords, Tables
 from careweb.analyses.logs import load_log
 from careweb.analyses.messages import note, option, warn
@@ -29,6 +30,14 @@ def pathway(log: Tables, **options: Unpack[PathwayKeywords]) -> Pathway:
     With no `detail` the pathway is the full one, and only its picture is simplified until it is easy to read.
     The log is read as by `read`.
     """
+    return infer_and_write(log, options)()
+
+
+def infer_and_write(log: object, options: Options) -> Callable[[], Pathway]:
+    """Infer a pathway, report it and write it to `out`. Return what gives the `Pathway`.
+
+    That may take long, since a simplified picture is drawn without the full pathway.
+    """
     asked, out = str(options.get("detail", "")), options.get("out")
     if asked and asked not in DETAILS:
         raise Refusal(f'{option("detail")}: give "{AUTOMATIC}", or a level from 1 to {FULL_DETAIL}.')
@@ -48,11 +57,10 @@ def pathway(log: Tables, **options: Unpack[PathwayKeywords]) -> Pathway:
             views.at(detail if asked else views.opening), loaded.log, _checked_heat(heat or usual_heat)
         )
 
-    found = Pathway(views.at(detail), draw)
     shown = views.opening if is_picture and not asked else detail
     done = "Found" if out is None else f"Wrote {out}"
     if out is not None:
-        found.save(out)
+        Pathway(views.at(shown), draw).save(out)
     note(f"{done}: {size_of(views.at(shown))}, at detail {shown} of {FULL_DETAIL}.")
     for care in views.at(shown).background:
         note(f"{care.heading}: {listed(care.activities, MAX_NAMED)}.")
@@ -60,7 +68,7 @@ def pathway(log: Tables, **options: Unpack[PathwayKeywords]) -> Pathway:
         note(f"It leaves out {percent(views.denoised.wrong_share)} of cases as noise.")
     elif asked == AUTOMATIC and shown != FULL_DETAIL:
         warn("The cases vary too much to tell noise from care, so this shows only the usual care.")
-    return found
+    return lambda: Pathway(views.at(detail), draw)
 
 
 def _checked_heat(heat: str) -> str:

@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from careweb.analyses.discovery import AUTOMATIC, DETAILS, pathway
+from careweb.analyses.discovery import AUTOMATIC, DETAILS, infer_and_write
 from careweb.commands.log_input import add_log_options
 from careweb.commands.options import add_options, keywords
 from mining.engines.pathways.discovery.inference import PathwayParameters
@@ -28,4 +28,4 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    pathway(**keywords(args))
+    infer_and_write(args.log, keywords(args))

@@ -56,7 +56,8 @@ class Periods:
 
     def covers(self, patient: Integers, first: Integers, last: Integers) -> NDArray[np.bool_]:
         period = self.holding(patient, first)
-        return (period >= 0) & (period == self.holding(patient, last))
+        begins, ends = np.append(self.first, 0)[period], np.append(self.last, 0)[period]
+        return (period >= 0) & (begins <= last) & (last <= ends)
 
     def days_in(self, patient: Integers, first: Integers, last: Integers) -> NDArray[np.int64]:
         """Count the days from `first` to `last` that lie in a period."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -60,6 +61,14 @@ class Sequences:
         is_new = is_later | (item != np.roll(item, 1))
         columns = sequence[is_new], time[is_new], item[is_new]
         return cls(patient_count, [items[number] for number in in_use], *columns)
+
+    @cached_property
+    def by_item(self) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+        """The events' moments, one item after another, and where each item's begin."""
+        # Numpy sorts 16-bit numbers by their digits, which is several times faster.
+        order = np.argsort(self.item.astype(np.min_scalar_type(len(self.items))), kind="stable")
+        moments = moment_of(self.sequence, self.time)[order] + (1 << 31)
+        return moments, np.append(0, np.cumsum(np.bincount(self.item, minlength=len(self.items))))
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mining.engines.kernels import inlined, kernel
-from mining.engines.patterns.sequences import PatternSet, Sequences, moment_of
+from mining.engines.patterns.sequences import PatternSet, Sequences
 
 _NO_LIMIT = 1 << 40
 _BATCH_MEMBERS = 1 << 21
@@ -29,11 +29,8 @@ def support_batches(
 
     An item past the last of the sequences is in none of them.
     """
-    item_count = max(len(sequences.items), int(patterns.max(initial=0)) + 1)
-    # Numpy sorts 16-bit numbers by their digits, which is several times faster.
-    order = np.argsort(sequences.item.astype(np.min_scalar_type(item_count)), kind="stable")
-    moments = moment_of(sequences.sequence, sequences.time)[order] + (1 << 31)
-    offsets = np.concatenate([[0], np.cumsum(np.bincount(sequences.item, minlength=item_count))])
+    moments, offsets = sequences.by_item
+    offsets = np.pad(offsets, (0, max(int(patterns.max(initial=0)) + 2 - len(offsets), 0)), "edge")
     limits = [_NO_LIMIT if limit is None else limit for limit in (gap, span)]
     rest = np.ascontiguousarray(patterns, np.int32)
     while len(rest):

@@ -1,8 +1,8 @@
 """Describes each case's deviations from a pathway and its time limits, and ranks them over the log."""
 
-from bisect import bisect_right
 from collections import defaultdict
 from dataclasses import dataclass
+from functools import cache
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -41,15 +41,19 @@ class Deviation(NamedTuple):
         place = (
             f"{'on the day of' if self.same_day else 'after'} {self.other}" if self.other else "at the start"
         )
-        return {
-            "skipped": f"Skipped {self.activity}" + " once, but had it at another time" * self.had_it,
-            "extra": f"Extra {self.activity} {place}",
-            "moved": f"{self.activity} out of order, {place}",
-            "wrong branch": f"No result of {self.activity} recorded: went on to {self.other}"
-            if self.no_result
-            else f"Wrong branch for the result of {self.activity}: went on to {self.other}",
-            "late": f"Late {self.activity}: due {self.other}",
-        }[self.kind]
+        match self.kind:
+            case "skipped":
+                return f"Skipped {self.activity}" + " once, but had it at another time" * self.had_it
+            case "extra":
+                return f"Extra {self.activity} {place}"
+            case "moved":
+                return f"{self.activity} out of order, {place}"
+            case "wrong branch" if self.no_result:
+                return f"No result of {self.activity} recorded: went on to {self.other}"
+            case "wrong branch":
+                return f"Wrong branch for the result of {self.activity}: went on to {self.other}"
+            case "late":
+                return f"Late {self.activity}: due {self.other}"
 
 
 class Occurrence(NamedTuple):
@@ -82,16 +86,18 @@ def deviations(alignments: Alignments) -> dict[int, list[Occurrence]]:
     judged, wrong = dict[tuple[int, str], str](), defaultdict(list)
     for made in decisions(alignments):
         is_plain = ~made.is_wrong & (made.known == made.test)
-        for case, went_to in np.stack(
-            [log.case_of_event[made.test], np.where(is_plain, made.went_to, -1)], 1
-        ):
-            judged[int(case), pathway.name(made.step)] = pathway.name(went_to) if went_to >= 0 else ""
+        cases, ways = log.case_of_event[made.test].tolist(), np.where(is_plain, made.went_to, -1).tolist()
+        test, names = pathway.name(made.step), [*map(pathway.name, range(len(pathway.nodes))), ""]
+        judged.update(((case, test), names[went_to]) for case, went_to in zip(cases, ways, strict=True))
         for place in np.flatnonzero(made.is_wrong).tolist():
             wrong[int(log.case_of_event[made.test[place]])].append((made, place))
-    found = {
-        case: _of_case(alignments, case, judged, wrong[case])
-        for case in np.flatnonzero(~alignments.fits).tolist()
-    }
+    found: dict[int, list[Occurrence]] = {case: [] for case in np.flatnonzero(~alignments.fits).tolist()}
+    for extra in _extra_events(alignments):
+        found[extra.case].append(extra)
+    is_broken = np.array([bool(move.broken) for move in alignments.moves], bool)[alignments.move]
+    is_skipped = (alignments.node >= 0) & (alignments.event < 0)
+    for case in found.keys() & {*alignments.case[is_broken | is_skipped].tolist(), *wrong}:
+        found[case] = _of_case(alignments, case, found[case], judged, wrong[case])
     for limit in pathway.limits:
         late, waited = Deviation("late", limit.activity, limit.terms), delays(pathway, log, limit)
         for place in np.flatnonzero(waited.outcomes == LATE).tolist():
@@ -110,11 +116,42 @@ def ranked(found: dict[int, list[Occurrence]]) -> list[Ranked]:
     return sorted(ranking, key=lambda row: (-len(row.cases), row.deviation))
 
 
-def _of_case(
-    alignments: Alignments, case: int, judged: dict[tuple[int, str], str], wrong: list[tuple[Decisions, int]]
-) -> list[Occurrence]:
-    """Describe a case. A guard that the alignment broke counts only if the events tell nothing else.
+def _extra_events(alignments: Alignments) -> list[Occurrence]:
+    """Return the events that match no step, each placed after the match that finished last before it."""
+    log, names = alignments.log, [*alignments.log.activity.names, ""]
+    case, is_judged = log.case_of_event, ~alignments.fits[log.case_of_event] & ~alignments.is_background
+    extra = np.flatnonzero(is_judged & (alignments.node_of_event < 0))
+    matched = alignments.event[(alignments.event >= 0) & ~alignments.fits[alignments.case]]
+    both = np.append(matched, extra)
+    both = both[np.lexsort((np.append(log.finish[matched], log.start[extra]), case[both]))]
+    is_match, after = alignments.node_of_event[both] >= 0, np.full(log.event_count, -1)
+    latest = np.append(-1, both[is_match])[np.cumsum(is_match)]
+    after[both] = np.where(case[latest] == case[both], latest, -1)
+    after, same_day = after[extra], np.zeros(len(extra), bool)
+    if log.has_dates:
+        same_day = (after >= 0) & (log.date_finishes[after] != log.date_starts[extra])
+        same_day &= log.finish_days[after] == log.start_days[extra]
 
+    @cache
+    def deviation(activity: int, other: int, same_day: bool) -> Deviation:
+        return Deviation("extra", names[activity], names[other], same_day)
+
+    activities = np.append(log.activity.codes, -1)
+    kinds = map(deviation, activities[extra].tolist(), activities[after].tolist(), same_day.tolist())
+    rows = zip(kinds, case[extra].tolist(), extra.tolist(), after.tolist(), strict=True)
+    return [Occurrence(kind, own, event, after_event=earlier) for kind, own, event, earlier in rows]
+
+
+def _of_case(
+    alignments: Alignments,
+    case: int,
+    extras: list[Occurrence],
+    judged: dict[tuple[int, str], str],
+    wrong: list[tuple[Decisions, int]],
+) -> list[Occurrence]:
+    """Add a case's skipped steps and wrong branches to its extra events.
+
+    A guard that the alignment broke counts only if the events tell nothing else.
     `judged` has, by case and test, where the events say that the patient went on its first result, or "".
     """
     log, pathway = alignments.log, alignments.pathway
@@ -122,11 +159,9 @@ def _of_case(
     first, end = log.offsets[case : case + 2].tolist()
     found: list[tuple[int, Occurrence]] = []  # With the event that each comes at, for sorting.
     matched: list[tuple[int, int]] = []
-    names = log.activity.names
-    activities = [names[code] for code in log.activity.codes[first:end].tolist()]
-    broken, had = [], set(activities)
-    for number, event in zip(alignments.move[part].tolist(), alignments.event[part].tolist(), strict=True):
-        move = alignments.moves[number]
+    route = [alignments.moves[number] for number in alignments.move[part].tolist()]
+    broken, had = [], {log.activity.names[code] for code in log.activity.codes[first:end].tolist()}
+    for move, event in zip(route, alignments.event[part].tolist(), strict=True):
         if move.broken:
             broken += [(guard, len(matched)) for guard in move.broken]
         if event >= 0:
@@ -140,24 +175,11 @@ def _of_case(
     skipped = defaultdict(list)
     for entry in found:
         skipped[entry[1].deviation.activity].append(entry)
-    starts, ends = log.start[first:end].tolist(), log.finish[first:end].tolist()
-    finished = sorted((event for _, event in matched), key=lambda event: ends[event - first])
-    finishes = [ends[event - first] for event in finished]
-    is_background = alignments.is_background[first:end].tolist()
-    for event in sorted(set(range(first, end)).difference(finished)):
-        if is_background[event - first]:
-            continue
-        earlier = bisect_right(finishes, starts[event - first])
-        after = finished[earlier - 1] if earlier else -1
-        activity, step = activities[event - first], -1
-        if skipped[activity]:  # It was given, so calling it skipped would mislead.
-            found.remove(entry := skipped[activity].pop(0))
-            step = entry[1].step
-        other, same_day = activities[after - first] if earlier else "", False
-        if earlier and log.has_dates and log.date_finishes[after] != log.date_starts[event]:
-            same_day = bool(log.finish_days[after] == log.start_days[event])
-        deviation = Deviation("moved" if step >= 0 else "extra", activity, other, same_day)
-        found.append((event, Occurrence(deviation, case, event, step=step, after_event=after)))
+    for extra in extras:
+        if skips := skipped[extra.deviation.activity]:  # It was given, so calling it skipped would mislead.
+            found.remove(entry := skips.pop(0))
+            extra = extra._replace(deviation=extra.deviation._replace(kind="moved"), step=entry[1].step)
+        found.append((extra.event, extra))
 
     for made, place in wrong:
         known, went_to = int(made.known[place]), int(made.went_to[place])
@@ -173,14 +195,12 @@ def _of_case(
         kind, activity, other, *_ = entry[1].deviation
         if kind == "wrong branch" and (not found or judged.get((case, activity), other) == other):
             found.append(entry)
-    route = [alignments.moves[number] for number in alignments.move[part].tolist()]
     return [_with_alternatives(pathway, route, had, it) for _, it in sorted(found, key=lambda it: it[0])]
 
 
 def _with_alternatives(pathway: Pathway, route: list[Move], had: set[str], it: Occurrence) -> Occurrence:
     """Name every step of a free choice that was skipped, since the alignment took any one of them."""
-    nodes = [move.node for move in route]
-    if it.deviation.kind != "skipped" or it.step not in nodes:
+    if it.deviation.kind != "skipped" or it.step not in (nodes := [move.node for move in route]):
         return it
     at, ahead = nodes.index(it.step), pathway.neighbours(it.step, ahead=True)
     then = next((node for node in nodes[at + 1 :] if node in ahead), END)

@@ -72,7 +72,7 @@ class ColumnParser:
 
     def drugs(self) -> pl.Series:
         codes = self._identifying("drug", self.text("drug"))
-        if not _distinct(codes).str.contains(_IN_THOUSANDS).any():
+        if not distinct_texts(codes).str.contains(_IN_THOUSANDS).any():
             return codes
         return _each(
             codes, lambda it: it.str.replace_all(r"\D", "").zip_with(it.str.contains(_IN_THOUSANDS), it)
@@ -186,7 +186,7 @@ class ColumnParser:
 
     def _identifying(self, field: str, column: pl.Series) -> pl.Series:
         self.row_errors.add(column.is_null(), f"it has no {field}")
-        distinct = _distinct(column)
+        distinct = distinct_texts(column)
         if len(rounded := distinct.filter(distinct.str.contains(r"^[0-9][.,][0-9]+[Ee]\+[0-9]+$"))):
             reason = _is_not(column, "a code: a spreadsheet has rounded it. Export the column as text")
             self.row_errors.add(column.is_in(rounded.implode()), reason)
@@ -199,12 +199,13 @@ class ColumnParser:
         self.row_errors.add(is_long, f"it has a code of over {MAX_CODE_LENGTH} characters")
 
 
-def _distinct(column: pl.Series) -> pl.Series:
-    return column.unique().drop_nulls().cast(pl.String)
+def distinct_texts(column: pl.Series) -> pl.Series:
+    # Of categories, this takes a quarter of the time of `unique`.
+    return column.gather(column.arg_unique()).drop_nulls().cast(pl.String)
 
 
 def _each(column: pl.Series, read: Callable[[pl.Series], pl.Series]) -> pl.Series:
-    distinct = _distinct(column)
+    distinct = distinct_texts(column)
     return _looked_up(column, distinct, read(distinct))
 
 

@@ -15,6 +15,7 @@ from mining.engines.patterns.catalogue import Catalogues
 from mining.engines.patterns.claims import NEVER, Claims, People, Periods, Records
 from mining.engines.patterns.codes import ATC, ICD_10, Hierarchy, canonical
 from mining.engines.patterns.files import french
+from mining.engines.patterns.files.cells import distinct_texts
 from mining.engines.patterns.files.roles import OF_PATIENTS, RECORDS
 from mining.engines.patterns.knowledge import Drug, Knowledge
 from mining.engines.words import counted
@@ -75,10 +76,6 @@ def _stacked(tables: Sequence[pl.DataFrame]) -> pl.DataFrame:
     return pl.concat(tables, how="diagonal")
 
 
-def _texts(column: pl.Series) -> pl.Series:
-    return column.unique().cast(pl.String)
-
-
 def _knowledge(
     frames: Mapping[str, pl.DataFrame], lists: Sequence[pl.DataFrame], delivered: Sequence[str]
 ) -> Knowledge:
@@ -92,7 +89,9 @@ def _knowledge(
 
 def _patients(by_kind: Mapping[str, Sequence[pl.DataFrame]]) -> pl.Series:
     """Return the patients who have a record, in order."""
-    named = {kind: [_texts(table["patient"]) for table in by_kind.get(kind, ())] for kind in OF_PATIENTS}
+    named = {
+        kind: [distinct_texts(table["patient"]) for table in by_kind.get(kind, ())] for kind in OF_PATIENTS
+    }
     for one, other in combinations(chain(*named.values()), 2):
         check_leading_zeros(one, other)
     with_records = chain(*(named[kind] for kind in RECORDS))
@@ -126,7 +125,7 @@ def _numbered(column: pl.Series, names: pl.Series) -> NDArray[np.int32]:
 
 
 def _records(frame: pl.DataFrame, patients: pl.Series) -> Records:
-    codes = _texts(frame["code"]).sort()
+    codes = distinct_texts(frame["code"]).sort()
     quantity = frame["quantity"].to_numpy() if "quantity" in frame else np.ones(frame.height, np.int32)
     patient, code = _numbered(frame["patient"], patients), _numbered(frame["code"], codes)
     supply = frame["supply"].fill_null(0).to_numpy() if "supply" in frame else None
