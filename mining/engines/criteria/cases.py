@@ -99,7 +99,10 @@ class EventTable:
         """Mark each case's "first" or "last" events in the order of the keys. Several may tie."""
         rows = np.arange(len(self.case))
         for key in keys:
-            case, signed = self.case[rows], key[rows].astype(np.int64) * (1 if which == "first" else -1)
+            case = self.case[rows]
+            if (case[1:] > case[:-1]).all():  # No case has two left.
+                break
+            signed = key[rows].astype(np.int64) * (1 if which == "first" else -1)
             lowest = np.full(case.max(initial=0) + 1, np.iinfo(np.int64).max)
             np.minimum.at(lowest, case, signed)
             rows = rows[signed == lowest[case]]
@@ -155,16 +158,18 @@ class LogCases:
 
     def events(self, activities: Collection[str]) -> EventTable:
         log = self._log
-        every = EventTable(
-            log.case_of_event,
-            log.activity.codes,
-            log.elapsed,
-            log.finish - log.start + log.elapsed,
-            lambda name: getattr(log, name),
-            lambda name: log.event_attributes.get(name) or no_values(log.event_count),
-            Days(log.start_days, log.finish_days, day_bits(log)) if log.has_dates else None,
+        rows = np.flatnonzero(is_one_of(log.activity, activities)) if activities else slice(None)
+        case = log.case_of_event[rows]
+        began = self.starts[case]
+        return EventTable(
+            case,
+            log.activity.codes[rows],
+            log.start[rows] - began,
+            log.finish[rows] - began,
+            lambda name: getattr(log, name).take(rows),
+            lambda name: (log.event_attributes.get(name) or no_values(log.event_count)).take(rows),
+            Days(log.start_days[rows], log.finish_days[rows], day_bits(log)[rows]) if log.has_dates else None,
         )
-        return every.where(is_one_of(log.activity, activities)) if activities else every
 
     def prefetch(self, activities: Collection[str]) -> None:
         pass

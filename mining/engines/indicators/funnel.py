@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy.stats import binom
+from scipy import special
 
 from mining.engines.criteria.cases import Integers, Mask
 from mining.engines.criteria.waits import Floats
@@ -35,4 +35,14 @@ def funnel(factor: Factor, is_miss: Mask) -> Sequence[Unit]:
 
 def limits(sizes: Integers, share: float, tail: float) -> tuple[Floats, Floats]:
     """Return exact binomial limits for the share. A unit passes either with a chance of at most `tail`."""
-    return binom.ppf(tail, sizes, share).clip(0) / sizes, binom.isf(tail, sizes, share) / sizes
+    return _quantile(tail, sizes, share) / sizes, _quantile(1 - tail, sizes, share) / sizes
+
+
+def _quantile(chance: float, sizes: Integers, share: float) -> Integers:
+    """Return binomial quantiles, by bisection. scipy.stats has them, but takes over half a second to load."""
+    low, high = np.zeros_like(sizes), sizes
+    while (low < high).any():
+        middle = (low + high) // 2
+        is_reached = special.bdtr(middle, sizes, share) >= chance
+        low, high = np.where(is_reached, low, middle + 1), np.where(is_reached, middle, high)
+    return high

@@ -85,7 +85,7 @@ def key_steps(log: EventLog, settings: ActivitySettings) -> list[str]:
 
 def deciding_results(log: EventLog, settings: ActivitySettings) -> dict[str, str]:
     """Return for each group the member whose result tells most of the next step, if any tells much."""
-    from scipy.stats import chi2
+    from scipy import special
 
     steps, moment = event_steps(log, settings), instants(log)
     # No one result stands for a step that goes on for days.
@@ -108,7 +108,7 @@ def deciding_results(log: EventLog, settings: ActivitySettings) -> dict[str, str
         if (
             freedom
             and told >= MIN_DECIDED * uncertainty
-            and chi2.sf(2 * len(events) * told, freedom) < CHANCE
+            and special.chdtrc(freedom, 2 * len(events) * told) < CHANCE
         ):
             name = steps.names[step]
             best[name] = max(best.get(name, (0, "")), (told * len(events), log.activity.names[code]))

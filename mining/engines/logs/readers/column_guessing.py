@@ -98,6 +98,7 @@ class _ColumnGuesser:
     def __init__(self, table: Table, options: ReadOptions) -> None:
         self.table, self.options = table, options
         self._samples: dict[str, pl.Series] = {}
+        self._clock_counts: dict[str, int] = {}
         self.chosen: dict[str, str] = {
             field: name and named_column(table.columns, name, field)
             for field in COLUMN_FIELDS
@@ -125,8 +126,8 @@ class _ColumnGuesser:
 
     def sample(self, column: str) -> pl.Series:
         if column not in self._samples:
-            cells = as_text(self.table.frame[column].drop_nulls().head(_SAMPLE))
-            self._samples[column] = without_blanks(cells).drop_nulls()
+            cells = without_blanks(self.table.frame[column].drop_nulls().head(_SAMPLE))
+            self._samples[column] = as_text(cells.drop_nulls() if cells.has_nulls() else cells)
         return self._samples[column]
 
     def times(self) -> None:
@@ -135,11 +136,11 @@ class _ColumnGuesser:
         named = [
             column
             for column in self.free
-            if key_of(column) in _TIME_KEYS and column not in clocks and not _is_flag(self.sample(column))
+            if key_of(column) in _TIME_KEYS and column not in clocks and not self._is_flag(column)
         ]
         filled = [column for column in named if self.table.frame[column].count()]
         # Of "date" and "time", the one that holds both is the better.
-        with_clock = [column for column in filled if _mostly(without_midnight(self.sample(column)), ":")]
+        with_clock = [column for column in filled if 2 * self._clock_count(column) > len(self.sample(column))]
         self.by_name("start", synonyms.START, with_clock, filled)
         self.by_name("end", synonyms.END, with_clock, filled, named)
         if "start" in self.chosen and self.options.start is None:
@@ -183,8 +184,20 @@ class _ColumnGuesser:
             self.choose("start", dated[0])
 
     def _lacks_clock(self, column: str) -> bool:
-        sample = self.sample(column)
-        return not without_midnight(sample).str.contains(":").any() and share_of_dates(sample) > 0.5
+        return not self._clock_count(column) and share_of_dates(self.sample(column)) > 0.5
+
+    def _clock_count(self, column: str) -> int:
+        """Count the cells of the sample that have a time of day other than midnight."""
+        if column not in self._clock_counts:
+            clocks = without_midnight(self.sample(column)).str.contains(":", literal=True)
+            self._clock_counts[column] = int(clocks.sum())
+        return self._clock_counts[column]
+
+    def _is_flag(self, column: str) -> bool:
+        """Return whether a column holds yes and no, as one called "completed" may."""
+        if self.table.frame[column].dtype != pl.String or self.sample(column).is_empty():
+            return False
+        return self.sample(column).str.contains("(?i)^(?:yes|no|y|n|true|false)$").all()
 
     def _clocks(self, clocks: list[str]) -> None:
         time_named = [column for column in self.free if key_of(column).endswith(_CLOCK_WORDS)]
@@ -234,11 +247,6 @@ class _ColumnGuesser:
             return ()
         activities = as_text(self.table.frame[self.chosen["activity"]].unique().head(limits.ACTIVITIES))
         return tuple(sorted(columns_named_as_activities(self.free, activities)))
-
-
-def _is_flag(sample: pl.Series) -> bool:
-    """Return whether a column holds yes and no, as one called "completed" may."""
-    return not sample.is_empty() and sample.str.contains("(?i)^(?:yes|no|y|n|true|false)$").all()
 
 
 def _mostly(sample: pl.Series, pattern: str) -> bool:

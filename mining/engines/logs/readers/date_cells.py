@@ -42,12 +42,13 @@ def find_dates(
     ends = others[0] if others else _no_times(len(starts.value))
     if options.time_unit not in (None, "excel"):  # Plain numbers have no calendar.
         return starts, ends
-    starts = _with_padded_dates(starts, table, options)
+    starts = _with_padded_dates(starts, _midnights(starts), table, options)
     if options.end:
-        ends = _with_padded_dates(ends, table, options)
-        # Databases put an unknown time of day at midnight, which is before any start on that day.
-        is_unknown = (ends.wall == starts.wall // DAY * DAY) & (starts.wall > ends.wall)
-        ends = ends._replace(is_date=ends.is_date | is_unknown.fill_null(False))
+        ends = _with_padded_dates(ends, is_midnight := _midnights(ends), table, options)
+        if is_midnight.any() or ends.is_date.any():
+            # Databases put an unknown time of day at midnight, which is before any start on that day.
+            is_unknown = (ends.wall == starts.wall // DAY * DAY) & (starts.wall > ends.wall)
+            ends = ends._replace(is_date=ends.is_date | is_unknown.fill_null(False))
     count, is_padded = int(starts.is_date.sum()), (starts.is_date & ~times.is_date[0]).any()
     if is_padded and count == starts.value.count():
         notes.append("Every time is a midnight, and is read as a date with no time of day.")
@@ -64,12 +65,16 @@ def _no_times(count: int) -> DateCells:
     return DateCells(nothing, nothing, nothing, nothing.is_not_null())
 
 
-def _with_padded_dates(cells: DateCells, table: Table, options: ReadOptions) -> DateCells:
+def _midnights(cells: DateCells) -> pl.Series:
+    return cells.wall // DAY * DAY == cells.wall  # A remainder takes twice as long.
+
+
+def _with_padded_dates(cells: DateCells, padded: pl.Series, table: Table, options: ReadOptions) -> DateCells:
     """Mark the midnights of a column, or of an activity, that has no other time of day."""
     known = cells.value.is_not_null()
     if table.format == "omop":  # Its specification gives midnight that meaning.
-        return cells._replace(is_date=(cells.wall % DAY == 0).fill_null(False))
-    if known.sum() < 2 or cells.wall.min() == cells.wall.max() == 0:  # The latter is an undated export.
+        return cells._replace(is_date=padded.fill_null(False))
+    if known.sum() < 2 or cells.wall.max() == 0 == cells.wall.min():  # The latter is an undated export.
         return cells
     if are_dates(cells.wall.drop_nulls().to_numpy()):
         return cells._replace(is_date=known)
@@ -77,7 +82,6 @@ def _with_padded_dates(cells: DateCells, table: Table, options: ReadOptions) -> 
         local = wall_times(cells.value.fill_null(0).to_numpy(), options.timezone)
         if not (local[known.to_numpy()] % DAY).any():
             return cells._replace(wall=pl.Series(local).set(~known, None), is_date=known)
-    padded = cells.wall % DAY == 0
     if padded.sum() < MIN_MIDNIGHTS or not options.activity or options.activity not in table.columns:
         return cells
     padded = padded.fill_null(False) & ~cells.is_date

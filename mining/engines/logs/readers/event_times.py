@@ -149,9 +149,9 @@ def _with_clock(table: Table, date_column: str, clock_column: str | None) -> pl.
 
 def _end_after(starts: DateCells, ends: DateCells) -> pl.Series:
     """Return the ends, each as late as it can be read if it would otherwise come before its start."""
-    end = ends.latest.zip_with((ends.value < starts.value).fill_null(False), ends.value)
-    if not (starts.is_date.any() or ends.is_date.any()):
-        return end
+    if not (is_early := ends.value < starts.value).any():
+        return ends.value
+    end = ends.latest.zip_with(is_early.fill_null(False), ends.value)
     # A time with an offset may fall on another day in the log's zone than it was written on.
     same_day = (starts.is_date | ends.is_date) & (starts.wall // DAY == ends.wall // DAY)
     return starts.value.zip_with((same_day & (end < starts.value)).fill_null(False), end)

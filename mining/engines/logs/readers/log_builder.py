@@ -35,9 +35,13 @@ class Events(NamedTuple):
     names: dict[str, pl.Series]
 
 
+def no_texts(count: int) -> Coded:
+    return Coded(pl.Series([None], dtype=pl.Int32).new_from_index(0, count), pl.Series(dtype=pl.String))
+
+
 def coded(texts: pl.Series) -> Coded:
     if not texts.count():
-        return Coded(places_in(texts, texts.clear()), texts.clear())
+        return no_texts(len(texts))
     # The first rows hold nearly all of a column's names, so most cells are hashed only once.
     names = texts.head(_FIRST_ROWS).unique().drop_nulls().sort()
     codes = places_in(texts, names)
@@ -53,7 +57,7 @@ def coded(texts: pl.Series) -> Coded:
 def places_in(texts: pl.Series, distinct: pl.Series) -> pl.Series:
     """Return the place of each text among the distinct ones, or null."""
     if distinct.is_empty():
-        return pl.Series(dtype=pl.Int32).clear(len(texts))
+        return no_texts(len(texts)).codes
     if len(distinct) >= _MANY_KEYS and (places := _places_of_numbers(texts, distinct)) is not None:
         return places
     return texts.cast(pl.Enum(distinct), strict=False).to_physical().cast(pl.Int32).rechunk()
@@ -94,10 +98,12 @@ def build_log(
     lengths = np.bincount(events["case"].to_numpy(), minlength=len(case_ids))
     limits.check(int(lengths.max()), limits.EVENTS_PER_CASE, "events a case", WRONG_COLUMN)
     kept = np.flatnonzero(lengths)
-    order = order_of(events)
+    order = order_of(events).astype(np.intp)  # Or numpy would convert it for each column.
 
     def in_order(name: str, empty: int) -> NDArray[Any]:
         column = events.drop_in_place(name)
+        if not column.count():
+            return np.full(len(order), empty, column.clear().to_numpy().dtype)
         return (column.fill_null(empty) if column.has_nulls() else column).to_numpy().take(order)
 
     has_precision = bool(events["precision"].max())

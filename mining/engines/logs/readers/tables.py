@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from itertools import chain
 from typing import TYPE_CHECKING
 
+import numpy as np
 import polars as pl
 
 from careweb.errors import Refusal
@@ -255,7 +256,7 @@ def _with_typed_numbers(
 def _with_own_names(frame: pl.DataFrame, titles: Sequence[str], first_row: int) -> Table:
     frame = pl.DataFrame(dict(zip(distinct_names(titles), frame, strict=True)))
     rows = pl.int_range(first_row, first_row + frame.height, eager=True)
-    return Table(frame, rows, pl.repeat(False, frame.height, eager=True))
+    return Table(frame, rows, pl.Series(np.zeros(frame.height, bool)))
 
 
 def _check_cell_lengths(table: Table) -> None:

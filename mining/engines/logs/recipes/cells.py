@@ -10,7 +10,7 @@ import polars as pl
 from mining.engines.logs.calendar_days import days_of, midnights
 from mining.engines.logs.event_log import Precision
 from mining.engines.logs.readers.event_times import EventTimes, past_midnight, read_event_times
-from mining.engines.logs.readers.log_builder import Coded, coded
+from mining.engines.logs.readers.log_builder import Coded, coded, no_texts
 from mining.engines.logs.readers.options import DayOrder, DecimalMark, ReadOptions
 from mining.engines.logs.readers.refusals import Ambiguous
 from mining.engines.logs.readers.results import read_results, with_decimal_points, with_flags_in_brackets
@@ -65,7 +65,7 @@ class CellReader:
 
     def results(self, table: Table, step: EventStep, activities: pl.Series) -> Coded:
         if not step.result:
-            return coded(activities.clear(len(activities)))
+            return no_texts(len(activities))
         results = read_results(table, step.result, activities, self._mark(table, step.result))
         texts = coded(results)
         if step.optional and without_blanks(texts.names).has_nulls():

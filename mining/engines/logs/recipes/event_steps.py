@@ -9,7 +9,15 @@ from mining.engines.logs import limits
 from mining.engines.logs.event_log import STILL_OPEN, Precision
 from mining.engines.logs.readers.event_times import EventTimes, in_file_order
 from mining.engines.logs.readers.lifecycle import pair_rows, read_transitions
-from mining.engines.logs.readers.log_builder import ATTRIBUTE, TEXTS, WRONG_COLUMN, Coded, Events, coded
+from mining.engines.logs.readers.log_builder import (
+    ATTRIBUTE,
+    TEXTS,
+    WRONG_COLUMN,
+    Coded,
+    Events,
+    coded,
+    no_texts,
+)
 from mining.engines.logs.readers.row_errors import RowErrors
 from mining.engines.logs.readers.times import without_blanks
 from mining.engines.logs.recipes.cases import as_numbers
@@ -96,7 +104,7 @@ class StepRun:
         texts = {
             "activity": named(coded(activities), step.name),
             "result": self._reader.results(table, step, activities),
-            "resource": coded(table.frame[step.resource] if step.resource else activities.clear(len(case))),
+            "resource": coded(table.frame[step.resource]) if step.resource else no_texts(len(case)),
         }
         limits.check(len(texts["activity"].names), limits.ACTIVITIES, "activities", WRONG_COLUMN)
         self._names = {field: column.names for field, column in texts.items()}
@@ -115,7 +123,7 @@ class StepRun:
         wanted, frame = self._linked.wanted, self._table.frame
         names = {"case": frame[wanted.case]} if wanted.case else {}
         for field, column in (names | {"activity": activities}).items():
-            if not self._step.optional:
+            if column.has_nulls() and not self._step.optional:
                 has_other = by_patient if field == "case" else bool(self._step.name)
                 self._errors.add(
                     (column.is_null() | has_other) != has_other, f"it has no {field} in {quoted(column.name)}"
@@ -144,7 +152,8 @@ class StepRun:
             asked = self._table.frame[self._linked.wanted.patient], start, latest
             found = cases.by_time(*(column.filter(by_patient) for column in asked))
             rows = rows.with_columns(rows["case"].clone().scatter(by_patient.arg_true(), found))
-        self.counts.unlink(self._positions[rows["case"].is_null().to_numpy()])
+        if rows["case"].has_nulls():
+            self.counts.unlink(self._positions[rows["case"].is_null().to_numpy()])
         is_stray = rows["end"] < start
         checks_ends = step.drop_stray_ends and rows["end"].count() > 0
         if cases.stays and len(cases) and (step.within_days is not None or checks_ends):

@@ -1,5 +1,6 @@
 """One table while its steps run: which rows happened, which case each has, and which cannot be read."""
 
+import numpy as np
 import polars as pl
 
 from careweb.errors import Refusal
@@ -29,7 +30,7 @@ class LinkedTable:
             cases.list_only(keys, pl.Series(self.counts.used) | table.overlong, patients)
         self.lists_cases = name == recipe.case_table
         self.case = cases.by_key(keys, adds_cases=bool(self.wanted.events))
-        self.by_patient = pl.repeat(False, len(keys), eager=True)
+        self.by_patient = pl.Series(np.zeros(len(keys), bool))
         if patients is not None and name != recipe.case_table and keys.has_nulls():
             self.by_patient = keys.is_null() & without_blanks(patients).is_not_null()
         if len(cases.left_out):

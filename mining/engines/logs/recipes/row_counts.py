@@ -32,7 +32,8 @@ class RowCounts:
         return self._reason_of_row == 0
 
     def leave_out(self, rows: Rows, reason: str) -> None:
-        rows = rows.fill_null(False).to_numpy() if isinstance(rows, pl.Series) else rows
+        if isinstance(rows, pl.Series):
+            rows = (rows.fill_null(False) if rows.has_nulls() else rows).to_numpy()
         positions = np.flatnonzero(rows) if rows.dtype == bool else rows
         if len(positions):
             if reason not in self._reasons:

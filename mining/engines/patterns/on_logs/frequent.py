@@ -4,6 +4,8 @@ The parts are a step and the rest of the pattern. They predict that the step is 
 (Petitjean, Li, Tatti and Webb's sequential leverage, over the splits that take out one step).
 """
 
+from itertools import chain
+
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse, special
@@ -58,12 +60,12 @@ def _expected(family: PatternSet, items: NDArray[np.int32], floor: int) -> NDArr
     lengths, expected = (items != NO_ITEM).sum(axis=1), np.zeros(len(items))
     for length in np.unique(lengths).tolist():
         own, padding = items[lengths == length], range(length, items.shape[1])
-        means = []
+        orders = []
         for moved in range(length):
             rest = [place for place in range(length) if place != moved]
-            orders = ([*rest[:to], moved, *rest[to:], *padding] for to in range(length))
-            found = (family.rows_of(PatternSet(own[:, order], own)) for order in orders)
-            means.append(sum(support[rows] for rows in found) / length)
+            orders.append([(*rest[:to], moved, *rest[to:], *padding) for to in range(length)])
+        found = {it: support[family.rows_of(PatternSet(own[:, it], own))] for it in set(chain(*orders))}
+        means = [sum(found[it] for it in placings) / length for placings in orders]
         expected[lengths == length] = np.max(means, axis=0)
     return expected
 
