@@ -10,6 +10,7 @@ import pkgutil
 import sys
 import time
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import cache, partial
 from importlib import import_module
 from pathlib import Path
@@ -20,12 +21,15 @@ import django
 from django.conf import settings
 from django.core.management import call_command
 from django.db import connection, transaction
-from django.test import Client, TestCase
+from django.test import Client, TestCase, override_settings
 from django.test.utils import CaptureQueriesContext
 from django.urls import get_resolver, reverse
 
 from careweb.local.cluster import Cluster
 from careweb.local.folder import DataFolder
+from mining.engines.pathways.discovery.inference import infer
+from mining.engines.pathways.model import TimeLimit
+from mining.engines.time_units import DAY
 
 REPEATS, ENOUGH_SECONDS = 3, 1.0
 
@@ -76,7 +80,7 @@ def _measured(cases: int) -> dict[str, object]:
         response, timing = _timed(request)
         if is_taken and not is_taken(response):
             raise RuntimeError(f"{name} was not taken: status {response.status_code}.")
-        if response.status_code < 400:
+        if is_taken or response.status_code < 400:
             timings[name] = timing
             reached.add(response.resolver_match.view_name)
     return {"timings": timings, "not_timed": sorted(routes - reached)}
@@ -109,6 +113,10 @@ def _requests(ward: Any) -> Iterator[tuple[str, Callable[[], Any], Callable[[Any
     with access.undone():
         yield from _second_factor(ward)
     with access.undone():
+        yield from _single_sign_on(ward)
+    with access.undone():
+        yield from _with_own_setup(ward)
+    with access.undone():
         yield from import_module("benchmarks.site.interactions").interactions(ward)
 
 
@@ -136,6 +144,41 @@ def _second_factor(ward: Any) -> Iterator[tuple[str, Callable[[], Any], None]]:
         yield name, partial(client.get, reverse(name)), None
     halfway.post(reverse("account_login"), {"login": ward.physician.user.email, "password": helpers.PASSWORD})
     yield "mfa_authenticate", partial(halfway.get, reverse("mfa_authenticate")), None
+
+
+def _single_sign_on(ward: Any) -> Iterator[tuple[str, Callable[[], Any], Callable[[Any], bool]]]:
+    """Yield the way to the tests' provider, and a whole sign-in, which includes the provider's own time."""
+    helpers = import_module("tests.site.accounts.test_single_sign_on")
+
+    def sign_on() -> Any:
+        return (client := Client()).get(helpers.way_back(client, provider, ward.physician.user.email))
+
+    with helpers.running_provider() as (provider, wanted), override_settings(**wanted):
+        yield "single_sign_on", lambda: Client().get(reverse("single_sign_on")), _has_status(302)
+        yield "single_sign_on, there and back", sign_on, _has_status(302)
+
+
+def _with_own_setup(ward: Any) -> Iterator[tuple[str, Callable[[], Any], Callable[[Any], bool]]]:
+    """Yield the routes that only refuse as they are declared, or do so on a large log."""
+    helpers = import_module("tests.site.ward")
+    yield "api:unknown", partial(Client().get, "/api/no-such-address/"), _has_status(404)
+    with TestCase.captureOnCommitCallbacks(execute=True):
+        run = ward.study("anomaly", method="paper", compare="never")
+    client = helpers.client_of(ward.researcher)  # Only now, since renewing a session adds queries.
+    for name in ("anomaly:clusters", "labels:sweeps"):
+        yield name, partial(client.get, ward.url(name, run.pk)), _has_status(200)
+    log = helpers.marked_log(2)
+    first, *_, last = log.events(0)
+    limit = TimeLimit(first.activity, last.activity, DAY)
+    import_module("mining.pathways.services.library").create(
+        actor=ward.physician, name="With a limit", pathway=replace(infer(log), limits=(limit,))
+    )
+    follow = partial(client.post, ward.url("indicator:from_limit"), {"limit": str(limit)})
+    yield "indicator:from_limit, sent", follow, _has_status(302)
+
+
+def _has_status(code: int) -> Callable[[Any], bool]:
+    return lambda response: response.status_code == code
 
 
 def _timed(request: Callable[[], Any]) -> tuple[Any, Timing]:

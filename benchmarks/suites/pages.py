@@ -55,8 +55,9 @@ def run(bench: Bench) -> None:
         report(f"  {name}: from {small[name].queries} to", large[name].queries)
     report("Downloads and deletions, which may grow with the data. Those that do follow", len(whole))
     list_growth(list(filter(doubles, whole)))
-    report("Not timed: they need another party, or only refuse", len(not_timed))
-    print(textwrap.fill(", ".join(not_timed), 110, initial_indent="  ", subsequent_indent="  "))
+    report("Routes that are not timed", len(not_timed), at_most=0)
+    if not_timed:
+        print(textwrap.fill(", ".join(not_timed), 110, initial_indent="  ", subsequent_indent="  "))
     print("A monitor's routes have one patient in care at either size. The `monitors` benchmark has more.")
 
 

@@ -1,4 +1,7 @@
+import os
 import runpy
+from contextlib import contextmanager
+from unittest.mock import patch
 
 import pytest
 import requests
@@ -13,14 +16,19 @@ from tests.site.signing_in import enrol, is_in, signs_in
 from tests.site.ward import PASSWORD, client_of
 
 
+@contextmanager
+def running_provider():
+    """A provider, and the settings with which the site uses it."""
+    with Provider() as running, patch.dict(os.environ, running.environment, no_proxy="127.0.0.1"):
+        every = runpy.run_path(careweb.settings.__file__)
+        yield running, {name: every[name] for name in every if name.startswith(("OIDC_", "SOCIALACCOUNT_"))}
+
+
 @pytest.fixture
-def provider(settings, monkeypatch):
-    with Provider() as running:
-        for name, value in (running.environment | {"no_proxy": "127.0.0.1"}).items():
-            monkeypatch.setenv(name, value)
-        for name, value in runpy.run_path(careweb.settings.__file__).items():
-            if name.startswith(("OIDC_", "SOCIALACCOUNT_")):
-                setattr(settings, name, value)
+def provider(settings):
+    with running_provider() as (running, wanted):
+        for name, value in wanted.items():
+            setattr(settings, name, value)
         yield running
 
 
