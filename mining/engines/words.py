@@ -55,8 +55,17 @@ def listed(names: Iterable[str], maximum: int = 20) -> str:
     return ", ".join(map(quoted, every[:maximum])) + more
 
 
+def capitalised(text: str) -> str:
+    """Begin with a capital, and keep the other letters as they are."""
+    return text[:1].upper() + text[1:]
+
+
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def times(count: int) -> str:
+    return {1: "once", 2: "twice"}.get(count, f"{count:,} times")
 
 
 def _two_units(large: int, small: int, large_unit: str, small_unit: str) -> str:

@@ -50,7 +50,7 @@ class Assignment(models.Model):
     # Set when the queue handed the case out, to keep two physicians off it. Empty when a person did.
     until = models.DateTimeField(null=True)
     assigned_at = models.DateTimeField(null=True)  # Where a person did, and the time is known.
-    reason = models.TextField(db_default="")  # Why it was assigned, where that is known.
+    reason = models.TextField(db_default="")  # Why, where that is known. Its first line says what happened.
 
     def __str__(self) -> str:
         return str(self.reviewer.user)

@@ -241,7 +241,7 @@ class TimeBetween(Criterion):
             return f"Has {after}, then {then}{ending}"
         if self.opens and self.over is None and self.within is not None:
             bounds, window = f"from {opens} to {duration(self._microseconds(self.within))}", ""
-        return f"{then[0].upper()}{then[1:]} {bounds}{' ' * bool(bounds)}after {after}{window}{ending}"
+        return f"{capitalised(then)} {bounds}{' ' * bool(bounds)}after {after}{window}{ending}"
 
     def _events_in_words(self) -> tuple[str, str]:
         after, then = (it.activities_in_words() + it.details_in_words() for it in (self.after, self.then))

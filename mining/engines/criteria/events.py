@@ -112,6 +112,12 @@ class EventFilter(Part):
             return " or ".join(names_in_words([name]) for name in self.activities)
         return names_in_words(self.activities) or "any activity"
 
+    @property
+    def label(self) -> str:
+        """Name the events as a heading does: "Lactate with a result of at least 4"."""
+        names = self.activities[0] if len(self.activities) == 1 else self.activities_in_words()
+        return names + self.details_in_words()
+
     def details_in_words(self) -> str:
         """Say what follows the activities, with a space before it: " with a result of at least 4"."""
         parts = []

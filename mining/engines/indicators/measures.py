@@ -192,14 +192,11 @@ class InTime(BetweenEvents):
 
     @property
     def name(self) -> str:
-        after, then = (
-            (it.activities[0] if len(it.activities) == 1 else it.activities_in_words())
-            + it.details_in_words()
-            for it in (self.after, self.then)
-        )
-        return (
-            f"{then[0].upper()}{then[1:]} within {words.duration(self.within * UNITS[self.unit])} of {after}"
-        )
+        return words.capitalised(f"{self.then.label} within {self.limit} of {self.after.label}")
+
+    @property
+    def limit(self) -> str:
+        return words.duration(self.within * UNITS[self.unit])
 
     def describe(self, visibility: Visibility) -> str:
         text = self.criterion.describe(visibility) + ", each time" * (self.repeats == "judged")

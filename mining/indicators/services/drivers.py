@@ -125,7 +125,7 @@ class Analysis:
             return "No patient is included in this indicator yet."
         if self.overall.text == HIDDEN:
             return "Too few patients are included for their drivers to be shown."
-        missed = f"{self.overall.text[0].upper()}{self.overall.text[1:]} patients are misses."
+        missed = f"{words.capitalised(self.overall.text)} patients are misses."
         if not self.tested:
             return f"{missed} There are too few misses, or too few others, to look for drivers."
         tried = words.counted(len(self.tested), "factor")

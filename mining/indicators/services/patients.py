@@ -14,12 +14,11 @@ from careweb.accounts.roles import Permission
 from careweb.errors import Refusal
 from mining.cases.services import cases
 from mining.datasets.services.logs.storage import moment
-from mining.engines import words
 from mining.engines.criteria.cases import Integers
 from mining.engines.criteria.waits import Floats
-from mining.engines.indicators.measures import Status, in_words, unit_of
+from mining.engines.indicators.measures import Status, unit_of
 from mining.engines.indicators.periods import date_of, first_days, period_code
-from mining.engines.indicators.statuses import StatusCount, statuses_in_words
+from mining.engines.indicators.statuses import StatusCount, miss_in_words, statuses_in_words
 from mining.engines.parameters import InvalidParameter
 from mining.engines.time_units import MINUTE, SECOND
 from mining.indicators.services.measuring import Patients, definition_of
@@ -113,22 +112,16 @@ class Listing:
         ]
 
     def unreviewed(self, count: int) -> dict[int, str]:
-        """Map the keys of the log's first cases with no verdict and no reviewer to how each stands."""
+        """Map the keys of the log's first misses with no verdict and no reviewer to how each missed."""
         log, keys = self.indicator.dataset, self._patients.keys[self.rows]
         reviewed = Verdict.objects.filter(case__dataset=log, undone_at=None).values_list("case", flat=True)
         assigned = Assignment.objects.filter(case__dataset=log, until=None).values_list("case", flat=True)
         is_logged = self.rows < self._patients.cases.count
         rows = self.rows[is_logged & ~np.isin(keys, [*reviewed, *assigned])][:count]
-        return {int(self._patients.keys[row]): self._standing(row) for row in rows.tolist()}
-
-    def _standing(self, row: int) -> str:
-        """Give the patient's own time or value if they have one, or else their status."""
-        measured, scale = self._found.measured, self.definition.measure.scale
-        if measured.status[row] == Status.LATE and measured.times is not None:
-            return f"The wait was {words.duration(measured.times[row])}"
-        if scale != "share":
-            return f"For this patient it was {in_words(measured.value[row], scale)}"
-        return next(it.title for it in self.statuses if it.status == measured.status[row])
+        return {
+            int(self._patients.keys[row]): miss_in_words(self.definition, self._found.measured, row)
+            for row in rows.tolist()
+        }
 
     def as_csv(self) -> bytes:
         named = Case.objects.filter(among(self._patients.keys[self.rows].tolist()))
@@ -208,6 +201,6 @@ def send_misses(
     chosen = list(Case.objects.filter(pk__in=misses).order_by("pk"))
     for place, physician in enumerate(physicians[: len(chosen)]):
         theirs = chosen[place :: len(physicians)]
-        reasons = [f"A miss of the indicator “{indicator}”. {misses[case.pk]}" for case in theirs]
+        reasons = [f"{misses[case.pk]}.\nA miss of the indicator “{indicator}”." for case in theirs]
         assigning.assign(actor=actor, cases=theirs, reviewer=physician, reasons=reasons)
     return len(chosen)

@@ -12,6 +12,7 @@ from careweb.accounts.roles import Permission
 from careweb.pages import values_of
 from mining.cases.services import blinding
 from mining.models.datasets import Case, of_hospital
+from mining.models.review import Assignment
 from mining.review.forms import VERDICT_CONTEXT, NoteForm, VerdictForm
 from mining.review.services import notes, verdicts
 
@@ -31,10 +32,12 @@ def note(request: HttpRequest, member: Member, case: int) -> HttpResponse:
 
 
 def answers_context(member: Member, case: Case) -> dict[str, object]:
-    """Return the context of review/answers.html and review/drafts.html."""
+    """Return the context of review/answers.html, review/drafts.html and anomaly/sent_for.html."""
+    reason = Assignment.objects.filter(case=case).values_list("reason", flat=True).first() or ""
     return {
         **VERDICT_CONTEXT,
         "case": case,
+        "sent_for": reason.splitlines(),
         "note": notes.own_text(member, case),
         "drafts": notes.drafts().filter(case=case).exclude(author=member.user_id),
         "shown_at": int(timezone.now().timestamp() * 1000),

@@ -13,6 +13,7 @@ from mining.engines.indicators.definition import Indicator
 from mining.engines.indicators.measures import Status
 from mining.engines.indicators.periods import period_code
 from mining.engines.indicators.series import series_of
+from mining.engines.indicators.statuses import miss_in_words
 from mining.engines.logs.event_log import Event, EventLog
 from mining.engines.time_units import DAY, HOUR, SECOND
 
@@ -118,3 +119,27 @@ def test_no_return_yet_is_not_a_success_while_the_window_is_open():
         Status.NOT_MET: 1,
     }
     assert [it.is_provisional for it in series.values()] == [False, False, True]
+
+
+@pytest.mark.parametrize(
+    ("measure", "more", "said"),
+    [
+        ({"kind": "in_time", "within": 2, **PAIR}, {}, "B 5 h after a; the limit is 2 h"),
+        ({"kind": "in_time", "within": 6, **PAIR}, {"better": "lower"}, "B 5 h after a, which is within 6 h"),
+        (
+            {"kind": "in_time", "within": 6, "repeats": "judged", **PAIR},
+            {},
+            "A was repeated, and b did not follow within 6 h",
+        ),
+        ({"kind": "time", **PAIR}, {"target": 1}, "B 5 h after a; the target is 1 h"),
+        ({"kind": "stay"}, {}, "A stay of 2 d, in the highest 25%"),
+        ({"kind": "count", "events": {"activities": ["a"]}}, {"target": 1}, "A twice; the target is 1"),
+    ],
+)
+def test_a_miss_is_told_as_what_happened_and_what_should_have(measure, more, said):
+    events = [Event(name, at * HOUR) for name, at in (("a", 0), ("b", 5), ("a", 10), ("x", 48))]
+    log = EventLog.of({"miss": events, "later": [Event("a", 3 * DAY), Event("b", 3 * DAY + HOUR)]})
+    indicator = Indicator.checked({"measure": measure, **more})
+    evaluation, case = indicator.evaluate(LogCases(log, ZONE)), log.case_ids.index("miss")
+    assert indicator.misses(evaluation)[case]
+    assert miss_in_words(indicator, evaluation.measured, case) == said

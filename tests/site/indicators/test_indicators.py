@@ -2,6 +2,7 @@
 
 import csv
 import random
+import re
 from collections import Counter
 from dataclasses import replace
 from datetime import UTC, date, datetime, timedelta
@@ -105,9 +106,11 @@ def test_the_page_the_list_the_export_and_the_api_agree_with_raw_events(ward, ma
     assert {it.identifier for it in assigned.waiting(ward.physician)} == misses
     for case in assigned.waiting(ward.physician):
         _, status, wait = rows[case.identifier]
-        others = {"never": "Never had it", "early": "Only before the clock started"}
-        assert case.assignment.reason.endswith(others.get(status) or f"The wait was {words.duration(wait)}")
-    assert "A miss of the indicator" in client.get(ward.url("review:assigned"), follow=True).text
+        others = {"never": "No Drug after Triage;", "early": "Drug only before Triage;"}
+        late = wait and f"Drug {words.duration(wait)} after Triage; the limit is 1 h."
+        assert case.assignment.reason.startswith(others.get(status) or late)
+    screen = client.get(ward.url("review:assigned"), follow=True)
+    assert re.search('class="fact">(.*?)</p>', screen.text)[1] == screen.context["sent_for"][0]
 
 
 def test_stored_figures_follow_a_merge_an_erasure_and_the_time_zone(ward, made, monkeypatch):

@@ -6,6 +6,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
+from mining.engines import words
 from mining.engines.anomaly.priority.bins import runs
 from mining.engines.anomaly.priority.deviations import Deviations
 from mining.engines.anomaly.priority.features import CALENDAR, HISTORY, MAX_COUNT, Feature, Source
@@ -18,7 +19,6 @@ from mining.engines.anomaly.series.steps import FIRST
 from mining.engines.logs.calendar_days import Ints
 from mining.engines.logs.event_log import NO_VALUE, EventLog
 from mining.engines.time_units import SECOND
-from mining.engines.words import WholeDays, duration
 
 # By question: the kind of a no or an early time, and of a yes or a late one.
 _KINDS: dict[Asks, tuple[Kind, Kind]] = {
@@ -232,10 +232,10 @@ class Wording:
 
     def _quantity(self, time: float) -> str:
         if self.question.asks == Asks.COUNT:
-            return {1: "once", 2: "twice"}.get(round(time), f"{time:,.0f} times")
+            return words.times(round(time))
         if self.question.asks == Asks.AMOUNT:
             return f"{time:.7g} {self.model.features.results[self.question.activity].unit}".rstrip()
-        return duration(WholeDays(time) if self._in_days else time)
+        return words.duration(words.WholeDays(time) if self._in_days else time)
 
     def _with_result(self, place: int) -> str:
         name, result = self.log.activity[self.begin + place], self.log.result[self.begin + place]
@@ -283,8 +283,8 @@ def _condition(feature: Feature, bins: Mask, moment: str) -> Condition:
         if high > MAX_COUNT:
             return Condition("step", name, f"had {name}{f' at least {low} times' * (low > 1)}{when}")
         times = str(low) if high == low + 1 else f"{low} to {high - 1}"
-        words = {"0": f"no {name}", "1": f"{name} once", "0 to 1": f"{name} at most once"}
-        counted = words.get(times, f"{name} {times} times")
+        plainer = {"0": f"no {name}", "1": f"{name} once", "0 to 1": f"{name} at most once"}
+        counted = plainer.get(times, f"{name} {times} times")
         return Condition("step", name, f"had {counted}{when}")
     if source == Source.CHANGE and not bins[1:].any():
         return Condition("result", moment, f"no earlier {moment} to compare with")
