@@ -15,7 +15,7 @@ from mining.engines.criteria.waits import Floats, Origins, Waits, measure_waits
 from mining.engines.logs.elapsed_times import Times
 from mining.engines.parameters import parameter
 from mining.engines.time_units import DAY, HOUR, MINUTE
-from mining.engines.words import WholeDays, counted, duration
+from mining.engines.words import WholeDays, capitalised, counted, duration
 
 MAX_TIME = 100_000  # In any unit.
 UNITS = {"minutes": MINUTE, "hours": HOUR, "days": DAY}

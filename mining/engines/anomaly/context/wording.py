@@ -1,9 +1,11 @@
 """The phrases that the context detector's reasons share."""
 
+from mining.engines.words import capitalised
+
 
 def sentences(fact: str, usual: str) -> str:
     """Join what happened and what is usual. The fact may begin with a name, which keeps its spelling."""
-    return f"{fact}. {usual[0].upper()}{usual[1:]}."
+    return f"{fact}. {capitalised(usual)}."
 
 
 def of(count: int, total: int) -> str:

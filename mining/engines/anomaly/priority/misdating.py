@@ -1,4 +1,4 @@
-"""Finds a fault of an export or a form: a prompt step that is, time and again, recorded a day late."""
+"""Finds wrong dates: a prompt step that is recorded whole days late, once or time and again."""
 
 import numpy as np
 
@@ -18,7 +18,7 @@ def misdated_activities(model: Model, log: EventLog, found: Deviations) -> Mask:
     """Mark the activities whose long waits pile up a day after the usual time, and hold up nothing."""
     found = found.take(~found.by_baseline & (np.abs(found.value - DAY) < DAY))
     activity, activities = model.asked[1, model.groups["question"][found.group]], model.activities
-    earlier, on_the_day, later = (_near_a_day_late(model, found, shift) for shift in (-1, 0, 1))
+    earlier, on_the_day, later = (_near_days_late(model, found, shift=shift) for shift in (-1, 0, 1))
     peak, beside = (
         np.bincount(activity[it], minlength=len(activities.names)) for it in (on_the_day, earlier | later)
     )
@@ -37,19 +37,25 @@ def misdated(model: Model, found: Deviations) -> Mask:
     """Mark the late waits that a wrong date accounts for."""
     if not model.misdated.any():
         return np.zeros(len(found.case), bool)
-    return model.misdated[model.asked[1, model.groups["question"][found.group]]] & _near_a_day_late(
+    return model.misdated[model.asked[1, model.groups["question"][found.group]]] & _near_days_late(
         model, found
     )
 
 
-def _near_a_day_late(model: Model, found: Deviations, shift: int = 0) -> Mask:
-    """Mark the waits that would be ordinary a day sooner. `shift` moves that span by its own length."""
+def days_off(model: Model, found: Deviations, row: int) -> int:
+    """Return by how many days a wrong date would account for one late wait, or 0 if none would."""
+    days = int((found.value[row] + HOUR) // DAY)
+    return days if days > 0 and _near_days_late(model, found.take(np.array([row])), days)[0] else 0
+
+
+def _near_days_late(model: Model, found: Deviations, days: int = 1, shift: int = 0) -> Mask:
+    """Mark the waits that would be ordinary `days` sooner. `shift` moves that span by its own length."""
     groups = model.groups
     question = groups["question"][found.group]
     slowest = np.zeros(len(model.questions))
     np.maximum.at(slowest, groups["question"], groups["usual"])
     span = groups["limits"][found.group, 1] + 2 * HOUR
-    place = (found.value - DAY + HOUR) // span.clip(HOUR)
+    place = (found.value - days * DAY + HOUR) // span.clip(HOUR)
     return np.asarray(
         (model.asked[0, question] == Asks.WAIT)
         & (slowest[question] < PROMPT)

@@ -10,6 +10,7 @@ from mining.engines import words
 from mining.engines.anomaly.priority.bins import runs
 from mining.engines.anomaly.priority.deviations import Deviations
 from mining.engines.anomaly.priority.features import CALENDAR, HISTORY, MAX_COUNT, Feature, Source
+from mining.engines.anomaly.priority.misdating import days_off
 from mining.engines.anomaly.priority.model import Model
 from mining.engines.anomaly.priority.questions import Asks
 from mining.engines.anomaly.priority.timeline import Mask
@@ -104,6 +105,9 @@ class Wording:
         self.is_once = bool(model.once_a_case[self.group["question"]])
         # For a time the count is of those that keep the limit, and otherwise of those that answer yes.
         self.count = int(self.group["answers"][self.side if self.question.is_timed else 1])
+        # A step that is still awaited has no date to be wrong, and dates alone always differ by whole days.
+        is_late = self.question.asks == Asks.WAIT and self.side and self.event != NO_VALUE
+        self.days_off = days_off(model, found, row) if is_late and not self._in_days else 0
 
     def reason(self, kind: DeviationKind, weight: float) -> CaseReason:
         unit = SECOND if self.question.asks < Asks.COUNT else 1
@@ -169,8 +173,14 @@ class Wording:
         if self.is_once:
             when = "again" if self.other == self.name else f"after {self.other}"
             patients = f"{self.total:,} {self.similar}patients who had it {when}"
-            return f"{fact}. Of {patients}, {kept} waited {self._bounded}."
-        return f"{fact}. Of {self.total:,} {self.similar or 'such '}waits, {kept} were {self._bounded}."
+            usual = f"Of {patients}, {kept} waited {self._bounded}."
+        else:
+            usual = f"Of {self.total:,} {self.similar or 'such '}waits, {kept} were {self._bounded}."
+        if not self.days_off:
+            return f"{fact}. {usual}"
+        earlier = "a day" if self.days_off == 1 else f"{self.days_off:,} days"
+        doubt = f"The date may be mistyped: {earlier} earlier, the time would be about usual."
+        return f"{fact}. {usual} {doubt} Check the record first."
 
     def _duration(self) -> str:
         fact = f"{self.name} took {self._quantity(self.value)}"

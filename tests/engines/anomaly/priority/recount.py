@@ -165,7 +165,8 @@ class Reader:
 
     def untruths(self, case, reason):
         """Yield what is wrong with a case's reason."""
-        fact, usual = reason.text.rsplit(". ", 1)
+        text, _, doubt = reason.text.partition(" The date may be mistyped: ")
+        fact, usual = text.rsplit(". ", 1)
         own = [answer for _, answer in self._similar(self.patients[case], reason)]
         if not own:
             yield "the patient is not one of the similar patients"
@@ -174,6 +175,10 @@ class Reader:
             rounding = HOUR if said >= DAY else MINUTE if said >= MINUTE else SECOND
             if not any(abs(it - said) <= rounding / 2 for it in own):
                 yield f"the patient's times are {own}"
+            if doubt:
+                left = said - DAY * int(doubt.split()[0].replace("a", "1"))
+                if not -2 * HOUR <= left <= reason.bound * SECOND + 2 * HOUR:
+                    yield "another date would not make the time usual"
         elif reason.basis in QUANTITIES:
             said = _quantity(fact.removeprefix(reason.activity).removeprefix(" was").removeprefix(" only"))
             if said not in own:

@@ -1,5 +1,7 @@
 """Recording errors are named, and kept apart from care."""
 
+import re
+
 import numpy as np
 import pytest
 
@@ -116,3 +118,11 @@ def test_an_error_does_not_hide_an_extreme_result():
 
     priority = scoring.fit(edited(WARD, {0: extreme}), np.full(WARD.case_count, 5.0)).evidence.priorities()
     assert priority[0] >= 5
+
+
+def test_a_wait_of_whole_days_and_a_usual_wait_stays_flagged_and_doubts_the_date():
+    delays = {0: DAY, 2: 3 * DAY, 4: 15 * HOUR, 6: DAY + 9 * HOUR}
+    judged = judge(edited(WARD, {case: delayed("Antibiotics", it) for case, it in delays.items()}))
+    assert judged.categories(np.zeros(WARD.case_count, bool))[:8:2] == ["care"] * 4
+    doubts = [re.findall("mistyped: (.*) earlier", judged.reasons(case)[0].text) for case in delays]
+    assert doubts == [["a day"], ["3 days"], [], []]
