@@ -11,6 +11,7 @@ from typing import NamedTuple, cast
 from mining.cases.charts import time_axis_for
 from mining.cases.services.cases import ShownEvent
 from mining.engines import words
+from mining.engines.logs.activities import doses
 from mining.engines.logs.activities.settings import ReferenceRange
 from mining.engines.logs.measurements import read_measurements, unit_key
 from mining.engines.time_units import DAY, HOUR, MINUTE
@@ -51,6 +52,10 @@ class Trend:
     normal: ReferenceRange | None
     place: Callable[[int], float]
     marked: Collection[int]
+
+    @property
+    def is_dose(self) -> bool:
+        return doses.is_dose(self.name, self.results[0].event.result)
 
     @cached_property
     def abnormal(self) -> str:
@@ -140,6 +145,7 @@ class TextResults(NamedTuple):
 class Trends(NamedTuple):
     """For cases/trends.html."""
 
+    title: str
     drawn: list[Trend]
     others: list[Trend]
     texts: list[TextResults]
@@ -147,6 +153,7 @@ class Trends(NamedTuple):
     axis_title: str
     moments: list[tuple[float, str]]  # One that is close to the one before shares its label.
     has_ranges: bool
+    has_tests: bool  # Among those drawn. A dose has no reference range.
 
 
 def result_trends(
@@ -158,17 +165,19 @@ def result_trends(
 ) -> Trends | None:
     """Return the results, if there are any.
 
-    The activities in `first` lead, then those with abnormal results. `marked` events, by index, stand out.
-    `moments` are elapsed times with their labels.
+    The activities in `first` lead, then those with abnormal results, and doses come last.
+    `marked` events, by index, stand out. `moments` are elapsed times with their labels.
     """
     if not (measured := [event for event in events if event.result]):
         return None
     numbers, texts = _by_activity(measured)
     spellings = Counter(name for name, _ in numbers)
 
-    def order(item: tuple[tuple[str, str], list[Result]]) -> tuple[bool, bool, bool]:
+    def order(item: tuple[tuple[str, str], list[Result]]) -> tuple[bool, ...]:
         (name, _), results = item
-        return name not in first, not any(it.event.abnormal for it in results), len(results) == 1
+        text, is_normal = results[0].event.result, not any(it.event.abnormal for it in results)
+        is_dose = doses.is_dose(name, text)
+        return name not in first, is_normal, is_dose, is_dose and doses.is_volume(text), len(results) == 1
 
     series = sorted(numbers.items(), key=order)
     drawn = [result.event for _, results in series[:MAX_DRAWN] for result in results]
@@ -184,6 +193,7 @@ def result_trends(
         Trend(name, unit, results, normal(name, unit), place, marked) for (name, unit), results in series
     ]
     return Trends(
+        results_title(measured),
         trends[:MAX_DRAWN],
         trends[MAX_DRAWN:],
         [_text_results(name, texts[name]) for name in sorted(texts, key=lambda name: name not in first)],
@@ -191,7 +201,18 @@ def result_trends(
         title,
         _placed(moments, place),
         any(name in ranges for name in spellings),
+        not all(it.is_dose for it in trends[:MAX_DRAWN]),
     )
+
+
+def results_title(events: Sequence[ShownEvent]) -> str:
+    """Name what these events have in their column of results."""
+    measured = {(event.activity, event.result) for event in events if event.result}
+    drugs = {name for name, result in measured if doses.is_dose(name, result)}
+    if not drugs:
+        return "Results"
+    # A drug may also have a dose in words, such as "as directed".
+    return "Doses" if all(name in drugs for name, _ in measured) else "Results and doses"
 
 
 def _by_activity(

@@ -9,6 +9,7 @@ from django.utils.html import format_html
 
 from mining.cases import long_cases
 from mining.cases.services import cases
+from mining.cases.trends import results_title
 from mining.models.datasets import Case
 from mining.web.templatetags.pages import here
 
@@ -38,6 +39,9 @@ def events_part(context: Context, name: str) -> long_cases.Part:
 def rows_part(context: Context, rows: Sequence[Any], name: str) -> long_cases.Part:
     """Return the same of rows that each begin with one or two events, of which one may be missing."""
     return long_cases.part_of(rows, name, context["request"].GET.get(name, ""), lambda row: row[0] or row[1])
+
+
+register.filter(results_title)
 
 
 @register.filter

@@ -4,13 +4,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from mining.engines.criteria.cases import Integers, Mask
+from mining.engines.criteria.cases import Mask
 from mining.engines.criteria.waits import Floats
 from mining.engines.indicators.factors import Factor
 from mining.engines.logs.activities import hints
+from mining.engines.stats.restating import MIN_CASES, RESTATES, restates
 
-RESTATES = 0.9  # The share of the errors of guessing that it removes, or its rank correlation.
-MIN_CASES = 20  # On the rarer side of what it restates.
 _SAMPLE = 5_000
 
 
@@ -21,16 +20,10 @@ def is_hindsight(factor: Factor, later_facts: Sequence[Mask], later_times: Seque
     if any(hints.hints(it, factor.name) for it in (hints.HINDSIGHT, hints.DEATH, hints.RETURN)):
         return True
     rows = slice(None, None, 1 + len(factor.level) // _SAMPLE)
-    if any(_tells(factor.level[rows], fact[rows]) for fact in later_facts):
+    if any(restates(factor.level[rows], fact[rows]) for fact in later_facts):
         return True
     numbers = factor.numbers
     return numbers is not None and any(_follows(numbers[rows], times[rows]) for times in later_times)
-
-
-def _tells(level: Integers, fact: Mask) -> bool:
-    table = np.bincount(2 * level + fact, minlength=2 * level.max() + 2).reshape(-1, 2)
-    rarer = table.sum(axis=0).min()
-    return bool(rarer >= MIN_CASES and table.min(axis=1).sum() <= (1 - RESTATES) * rarer)
 
 
 def _follows(numbers: Floats, times: Floats) -> bool:

@@ -68,14 +68,16 @@ class OpenSearch:
         model, groups = self.model, self.model.groups
         in_days = np.array([it.in_days(model.activities) for it in model.questions], bool)[groups["question"]]
         unit = np.where(in_days, DAY, MINUTE)[:, None]
-        usual = np.maximum(groups["limits"][:, 1], model.activities.slack)
+        slack = np.array([it.slack(model.activities) for it in model.questions])[groups["question"]]
+        offset = np.array([it.offset(model.activities) for it in model.questions])[groups["question"]]
+        usual = np.maximum(groups["limits"][:, 1], slack)
         lengths = (np.ceil((np.outer(usual, MULTIPLES) / unit).round(6)) * unit).astype(np.int64)
         weights, longer = np.zeros(lengths.shape), np.ones(lengths.shape)
         timed = np.flatnonzero(self._questions[0] == Asks.WAIT)
         own, value = np.repeat(timed, len(MULTIPLES)), lengths[timed].ravel() * 1.0
         for group in own, groups["baseline"][own]:
             origin, scale, limit = (groups[name][group, 1] for name in ("origins", "scales", "limits"))
-            z = ((np.log(value + model.activities.offset) - origin) / scale).clip(0)
+            z = ((np.log(value + offset[own]) - origin) / scale).clip(0)
             late = Deviations(own, group, np.ones_like(own), own, own, value, z, group != own)
             weight = np.where((z > MIN_Z) & (value > limit), weigh(model, late), -np.inf)
             weights[timed] = np.maximum(weights[timed], weight.reshape(-1, len(MULTIPLES)))

@@ -5,6 +5,7 @@ import pytest
 
 from mining.engines.logs.activities import proposal
 from mining.engines.logs.activities.grouping import grouped, with_stays
+from mining.engines.logs.activities.placing import with_new_placed
 from mining.engines.logs.activities.proposal import propose
 from mining.engines.logs.activities.settings import ActivitySettings, ReferenceRange
 from mining.engines.logs.editing import place_dates
@@ -100,13 +101,49 @@ def test_a_late_drug_is_no_return_and_a_certificate_is_no_death():
     assert set(propose(log_of(rows + extra)).outcomes) == {"ICU", "Death", "Back in emergency"}
 
 
-def test_drugs_that_are_started_together_are_one_step():
+@pytest.mark.parametrize("kind", ["Item", "Drug"])
+def test_what_is_started_together_is_one_step_apart_from_the_common_drugs(kind):
     chance, rows = random.Random(0), []
     for number in range(150):
-        drugs = chance.sample([f"Drug: {it}" for it in range(45)], 1 + number % 2, counts=[40] + [1] * 44)
+        drugs = chance.sample([f"{kind}: {it}" for it in range(45)], 1 + number % 2, counts=[40] + [1] * 44)
         rows += [Row(str(number), it, ORIGIN + HOUR * (it != "Visit")) for it in ("Visit", *drugs)]
     log = log_of(rows)
-    assert patients_by_step(log, propose(log)) == {"Visit": 150, "Drug": 150}
+    cases = [{it.case for it in rows if it.activity == "Drug: 0"}]
+    cases.append({it.case for it in rows if it.activity not in ("Visit", "Drug: 0")})
+    steps = {"Item": 150} if kind == "Item" else {"Drug: 0": len(cases[0]), "Drug: other": len(cases[1])}
+    assert patients_by_step(log, propose(log)) == {"Visit": 150, **steps}
+
+
+def ordered_rows(unit):
+    """Each stay has many rare items, and some common ones. One of those comes all the time."""
+    chance, rows = random.Random(0), []
+    for number in range(60):
+        names = [f"rare{it}" for it in chance.sample(range(900), 6)] + ["Saline", *["Insulin"] * 9]
+        names += [["Heparin", "HEPARIN sodium", "Heparinoid"][number % 3]] * (number < 30)
+        rows += [
+            Row(str(number), it, ORIGIN + number * DAY, "500 mL" if it == "Saline" else f"5 {unit}", "T7")
+            for it in names
+        ]
+    return rows
+
+
+def test_doses_tell_a_table_of_drugs_whose_forms_are_joined_and_whose_fluids_are_no_steps():
+    log = log_of(ordered_rows("mg"), "source table")
+    assert patients_by_step(log, propose(log)) == {
+        "Insulin": 60,
+        "Heparin": 20,
+        "Heparinoid": 10,
+        "T7: other": 60,
+    }
+    assert propose(log).maps_show_firsts
+    tests = log_of(ordered_rows("mg/L"), "source table")
+    assert patients_by_step(tests, propose(tests)) == {"T7": 60}
+
+
+def test_a_new_drug_joins_the_others_and_not_the_one_that_is_given_most():
+    rows = ordered_rows("mg")
+    log, later = (log_of(it, "source table") for it in (rows, [*rows, rows[0]._replace(activity="New")]))
+    assert "New" in with_new_placed(propose(log), later, log.activity.names).group("T7: other").activities
 
 
 def test_many_wards_become_intensive_care_and_the_others():
@@ -165,19 +202,19 @@ def test_a_hidden_column_gives_the_same_groups_under_other_names():
     )
 
 
-@pytest.mark.parametrize("prefix", ["", "Drugs: "])
-def test_hundreds_of_drugs_become_one_step_between_admission_and_discharge(prefix):
+@pytest.mark.parametrize("prefix", ["", "Tests: "])
+def test_hundreds_of_tests_become_one_step_between_admission_and_discharge(prefix):
     chance, rows = random.Random(0), []
     for number in range(60):
         case, now = f"C{number}", ORIGIN + number * (DAY + MINUTE)
         rows += [Row(case, "Admitted", now, "", "Stays"), Row(case, "Discharged", now + 4 * DAY, "", "Stays")]
         for day in range(1, 4):
-            drugs = chance.sample(range(200), 5)
-            rows += [Row(case, f"{prefix}drug {it}", now + day * DAY, "", "Drugs") for it in drugs]
+            tests = chance.sample(range(200), 5)
+            rows += [Row(case, f"{prefix}test {it}", now + day * DAY, "", "Tests") for it in tests]
     log = log_of(rows, "" if prefix else "source table")
     steps = grouped(log, propose(log, hidden=list(log.event_attributes)))
     assert {tuple(it.activity for it in steps.events(case)) for case in range(60)} == {
-        ("Admitted", "Drugs", "Discharged")
+        ("Admitted", "Tests", "Discharged")
     }
 
 

@@ -2,6 +2,7 @@
 
 import random
 
+import pytest
 from django.template.loader import render_to_string
 from lxml import html
 
@@ -49,6 +50,31 @@ def test_points_keep_their_order_and_their_side_of_the_range():
             value = values[point.result.event.index]
             assert (point.y < top, point.y > top + height) == (value > 99.5, value < 20.5)
             assert 0 <= point.x <= 100 and 0 <= point.y <= 100
+
+
+@pytest.mark.parametrize(
+    ("activity", "result", "title"),
+    [
+        ("Vancomycin", "1,000 mg", "Doses"),
+        ("Noradrenaline", "0.2 mcg/kg/min", "Doses"),
+        ("Prescription: Saline", "500 mL", "Doses"),
+        ("Urine output", "500 mL", "Results"),
+        ("Birth weight", "3400 g", "Results"),
+        ("CRP", "12 mg/L", "Results"),
+        ("Drug: Vancomycin trough", "12 mg/L", "Results"),
+        ("Drug level: Lithium", "0.8", "Results"),
+    ],
+)
+def test_a_dose_is_not_called_a_result(activity, result, title):
+    assert result_trends(shown((activity, 0, result)), {}).title == title
+
+
+def test_tests_are_drawn_before_doses_and_fluids_last():
+    events = shown(("Drug: Saline", 0, "500 mL"), ("Drug: Heparin", 0, "5000 units"), ("CRP", 0, "4 mg/L"))
+    trends = result_trends(events, {})
+    assert [it.name for it in trends.drawn] == ["CRP", "Drug: Heparin", "Drug: Saline"]
+    text = render_to_string("cases/trends.html", {"trends": trends})
+    assert (text.count("1 dose"), text.count("1 result"), trends.title) == (2, 1, "Results and doses")
 
 
 def test_dates_stay_dates():

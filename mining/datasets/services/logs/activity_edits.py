@@ -10,7 +10,7 @@ from mining.datasets.services.logs.storage import load_traces
 from mining.datasets.services.upload_kinds import UploadKind
 from mining.engines.logs.activities import columns
 from mining.engines.logs.activities.repeats import with_repeats_proposed
-from mining.engines.logs.activities.settings import RESOURCE, ActivitySettings, Group
+from mining.engines.logs.activities.settings import OTHER, RESOURCE, ActivitySettings, Group
 from mining.engines.logs.event_log import STILL_OPEN, EventLog
 from mining.engines.parameters import InvalidParameter
 from mining.engines.words import quoted
@@ -42,11 +42,11 @@ def grouped_by(member: Member, version: Version, settings: ActivitySettings, col
         return settings
     log = _sample(version)
     taken = {*(group.name for group in settings.groups), *settings.singled_out}
-    if not (groups := columns.groups_by_value(log, column, {*taken, columns.OTHER})):
+    if not (groups := columns.groups_by_value(log, column, {*taken, OTHER})):
         raise InvalidParameter(
             "column", "No value of that column is shared by enough patients to make a group."
         )
-    others = [] if columns.OTHER in taken else [Group(name=columns.OTHER, other_values=True)]
+    others = [] if OTHER in taken else [Group(name=OTHER, other_values=True)]
     return with_repeats_proposed(log, settings.changed(groups=[*settings.groups, *groups, *others]))
 
 

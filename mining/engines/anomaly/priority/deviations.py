@@ -7,7 +7,7 @@ import numpy as np
 
 from mining.engines.anomaly.priority.groups import Groups, route
 from mining.engines.anomaly.priority.model import Model
-from mining.engines.anomaly.priority.questions import Answers, Asks, answer
+from mining.engines.anomaly.priority.questions import Answers, Asks, Question, answer
 from mining.engines.anomaly.priority.timeline import Floats, Mask, Timeline
 from mining.engines.kernels import kernel
 from mining.engines.logs.calendar_days import Ints
@@ -89,7 +89,7 @@ class Search:
         self.once_a_case[number] = (answers.case[1:] != answers.case[:-1]).all()
         if question.asks == Asks.WAIT:
             if model.activities.closed_before[question.activity].any():
-                self._allow_for_closed_days(question.activity, answers, group, z)
+                self._allow_for_closed_days(question, answers, group, z)
             self.waits.offer(model, answers, group, z)
         elif question.is_timed:
             yield from self._of_times(answers, group, z)
@@ -103,19 +103,18 @@ class Search:
                 is_missing = answers.is_certain & (side == 0) & self.suspect[baseline, 0]
                 yield _chosen(answers, is_missing & (baseline != group), baseline, side, z[0], True)
 
-    def _allow_for_closed_days(self, activity: int, answers: Answers, group: Ints, z: Floats) -> None:
+    def _allow_for_closed_days(self, question: Question, answers: Answers, group: Ints, z: Floats) -> None:
         """Judge long waits without the days just before on which the step is not done, such as a weekend."""
         rows, groups = np.flatnonzero(z.max(0) > 0), self.model.groups
         closed = (
             DAY
             * self.model.activities.closed_before[
-                activity, self.timeline.days[answers.event[rows]] // DAY % 7
+                question.activity, self.timeline.days[answers.event[rows]] // DAY % 7
             ]
         )
         own = np.array([group[rows], groups["baseline"][group[rows]]])
-        logarithm = np.log(
-            answers.value[rows] - closed * (answers.value[rows] > closed) + self.model.activities.offset
-        )
+        waits = answers.value[rows] - closed * (answers.value[rows] > closed)
+        logarithm = np.log(waits + question.offset(self.model.activities))
         late = (logarithm - groups["origins"][own, 1]) / groups["scales"][own, 1]
         z[:, rows] = np.minimum(z[:, rows], late.clip(0))
 

@@ -16,6 +16,7 @@ from mining.engines.anomaly.priority.timeline import Activities, Floats, Mask, T
 from mining.engines.kernels import kernel
 from mining.engines.logs.calendar_days import Ints, wall_times
 from mining.engines.logs.event_log import NO_VALUE, EventLog, TextColumn
+from mining.engines.stats.restating import restates
 from mining.engines.time_units import DAY, HOUR
 
 MAX_ATTRIBUTES, MAX_COUNT = 60, 30
@@ -69,8 +70,10 @@ class Features:
     results: list[Bins]  # By activity.
 
     @classmethod
-    def of(cls, timeline: Timeline) -> "Features":
-        log, attributes = timeline.log, dict[str, Bins]()
+    def of(cls, timeline: Timeline, outcomes: frozenset[str]) -> "Features":
+        """Choose the attributes. One that restates an outcome, such as a death, was filled in later."""
+        log, activities, attributes = timeline.log, timeline.activities, dict[str, Bins]()
+        had_outcome = timeline.first[np.array([it in outcomes for it in activities.names], bool)] != NO_VALUE
         contents = np.add.reduceat(np.sqrt(log.activity.codes + 2.0) ** 3 % 1, log.offsets[:-1]).round(7)
         content = np.unique(contents, return_inverse=True)[1]
         sizes = _ranks(log.lengths), _ranks(log.elapsed[log.offsets[1:] - 1])
@@ -81,10 +84,11 @@ class Features:
                 continue
             bins = Bins.of(column, as_text=name.lower().endswith("code"))
             if bins.size > 1 + bool(bins.edges) and not _restates_the_trace(column, bins, content, sizes):
-                unknown = np.mean(bins.by_code(column)[column.codes] == 0)
-                attributes[name] = bins._replace(needs_value=bool(unknown < OFTEN_BLANK))
+                level = bins.by_code(column)[column.codes].astype(np.int64)
+                if not any(restates(level, it) for it in had_outcome):
+                    attributes[name] = bins._replace(needs_value=bool(np.mean(level == 0) < OFTEN_BLANK))
         results = [_results(log, timeline.source[events]) for events in timeline.events_of]
-        return cls(timeline.activities, attributes, results)
+        return cls(activities, attributes, results)
 
     @cached_property
     def all(self) -> list[Feature]:

@@ -11,6 +11,7 @@ from mining.engines.kernels import kernel
 from mining.engines.logs.calendar_days import Ints
 from mining.engines.logs.elapsed_times import durations
 from mining.engines.logs.event_log import NO_END, NO_VALUE
+from mining.engines.time_units import DAY, HOUR
 
 
 class Asks(IntEnum):
@@ -43,7 +44,13 @@ class Question(NamedTuple):
 
     def offset(self, activities: Activities) -> float:
         """Return what is added to a quantity before its logarithm is taken, and 0 for yes or no."""
-        return {Asks.COUNT: 1.0, Asks.AMOUNT: 1e-9}.get(self.asks, activities.offset * self.is_timed)
+        return {Asks.COUNT: 1.0, Asks.AMOUNT: 1e-9}.get(
+            self.asks, self.slack(activities) / 10 * self.is_timed
+        )
+
+    def slack(self, activities: Activities) -> int:
+        """Return how much of a time is slight. Among many dates it is a day, but not between times of day."""
+        return HOUR if activities.slack == DAY and not self.in_days(activities) else activities.slack
 
     @property
     def has_anchor(self) -> bool:

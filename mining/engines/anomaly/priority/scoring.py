@@ -279,7 +279,10 @@ def _episodes(series: SeriesModel, stakes: Stakes, log: EventLog) -> Episodes:
 
 def _learn(sample: Timeline, stakes: Stakes, series: SeriesModel, pairs: Ints, progress: Progress) -> Model:
     """Return a model with the sample's counts. It has only the questions that can find something."""
-    asker, activities = Asker(sample, Features.of(sample)), range(len(sample.activities.names))
+    asker, activities = (
+        Asker(sample, Features.of(sample, stakes.outcomes)),
+        range(len(sample.activities.names)),
+    )
     grown = in_threads(lambda it: list(asker.ask_about(it)), activities, progress, "Finding similar patients")
 
     def model_of(trees: list[Tree]) -> Model:

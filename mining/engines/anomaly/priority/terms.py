@@ -64,7 +64,8 @@ def quantity_terms(model: Model, found: Deviations) -> Terms:
     likeness = explained * (z / np.maximum(0.75 * contrast, 1e-9)).clip(0, 1) ** 2 * (contrast / 4).clip(0, 1)
     offset = np.array([it.offset(activities) for it in model.questions])[question]
     ratio, gap = np.abs(np.log((found.value + offset) / (usual + offset))), np.abs(found.value - usual)
-    size = np.log(gap / max(activities.slack, 1) + 1e-9)
+    slack = np.array([it.slack(activities) for it in model.questions])[question]
+    size = np.log(gap / slack.clip(1) + 1e-9)
     is_time = asks < Asks.COUNT
     promptness = is_time * found.side / np.maximum(usual / max(activities.pace, 1), 1)
     is_calendar = np.array([it.source in CALENDAR for it in model.features.all])[groups["feature"]]

@@ -46,10 +46,10 @@ class Activities:
     def repeats(self) -> Mask:
         return self.per_case > REPEATED
 
-    @property
-    def offset(self) -> float:
-        """What is added to a time before its logarithm is taken, so that a few seconds do not count."""
-        return self.slack / 10
+    @cached_property
+    def opens_cases(self) -> Mask:
+        """Mark those that come at a case's very start, at a known time, as a registration does."""
+        return (self.usually_by == 0) & ~self.has_dates & bool(self.pace)
 
     @classmethod
     def of(cls, log: EventLog, key_steps: frozenset[str] = frozenset()) -> "Activities":

@@ -14,6 +14,7 @@ from mining.engines.anomaly.priority.model import Model
 from mining.engines.anomaly.priority.questions import Asks
 from mining.engines.anomaly.priority.terms import Terms, answer_terms, quantity_terms
 from mining.engines.anomaly.priority.timeline import Floats, Mask
+from mining.engines.logs.activities.settings import OTHER, REST
 
 FITTED = {
     "answer": -5.7,
@@ -96,11 +97,15 @@ def weigh(model: Model, found: Deviations) -> Floats:
         log_odds[rows] = sum(coefficients[name] * term for name, term in terms.items())
     weight = EVEN_ODDS + PER_LOG_ODDS * log_odds
     had = np.flatnonzero((asks == Asks.OCCURS) & (found.side == 1))
+    weight[had[model.activities.opens_cases[activity[had]]]] = -np.inf  # It is only how the patient came in.
     weight[had] = np.maximum(weight[had], _of_rare_events(model)[found.group[had]])
     is_key, is_outcome = (
         np.array([name in it for name in model.activities.names], bool)[activity] for it in model.stakes
     )
     is_outcome |= model.activities.cuts_short[activity] & (asks >= Asks.WAIT)
+    # A group of leftovers names no step of care, so it is the opposite of a key step.
+    is_rest = np.array([it == OTHER or it.endswith(REST) for it in model.activities.names], bool)[activity]
+    weight -= KEY_STEP * (is_rest & ~is_key)
     # An outcome is what befell the patient, and never care that was owed or given.
     return np.where(is_outcome, -np.inf, weight + KEY_STEP * is_key)
 

@@ -14,8 +14,9 @@ from mining.engines.logs.activities.counts import (
     distinct_by_name,
     events_by_name,
 )
+from mining.engines.logs.activities.drugs import common_drugs
 from mining.engines.logs.activities.grouping import Integers, column_of, instants, is_one_of
-from mining.engines.logs.activities.settings import MAX_GROUPS, RESOURCE, Group
+from mining.engines.logs.activities.settings import MAX_GROUPS, RESOURCE, REST, Group
 from mining.engines.logs.event_log import NO_VALUE, STILL_OPEN, EventLog, TextColumn
 from mining.engines.logs.free_text import HIDDEN, holds_date
 from mining.engines.logs.limits import NAME_LENGTH
@@ -26,7 +27,6 @@ _RECORD_KINDS = re.compile(
     r"(?:Visit|Encounter|Condition|Drug|Medication|Immunization|Procedure|Measurement|Observation|Device|Death"
     r"|Diagnostic|Allergy|Care|Imaging|Service|Specimen|Note)[A-Za-z ]{0,15}"
 )
-OTHER = "Other"
 MIN_GROUPS, MAX_VALUES = 3, 200
 MIN_EXPLAINED = 0.6
 MAX_FAMILY = 12  # A table or a prefix with no more activities, such as the wards, stays as it is.
@@ -76,8 +76,11 @@ def unnamed_groups(log: EventLog, column: str, free: Collection[str]) -> list[Gr
     ]
 
 
-def groups_by_family(log: EventLog, free: Collection[str]) -> list[Group]:
-    """Group the large families: the activities that come from one table, or whose names begin alike."""
+def groups_by_family(log: EventLog, free: Collection[str]) -> tuple[list[Group], bool]:
+    """Group the large families: the activities that come from one table, or whose names begin alike.
+
+    Also tell whether some drugs stay steps of their own.
+    """
     by_table = _by_usual_value(log, table_column(log), free)
     families = [(table, "", members) for table, members in by_table.items()]
     if not families:
@@ -88,20 +91,25 @@ def groups_by_family(log: EventLog, free: Collection[str]) -> list[Group]:
         families = [(prefix.rstrip(" :-–|"), prefix, members) for prefix, members in by_prefix.items()]
     days = log.case_of_event * (1 << 24) + log.start_days % (1 << 24)
     cases = dict(zip(log.activity.names, distinct_by_name(log.activity, log.case_of_event), strict=False))
-    groups: dict[str, Group] = {}
+    groups, has_drugs = dict[str, Group](), False
     for name, prefix, members in families:
         if len(members) <= MAX_FAMILY or not name.strip():
             continue
         if _come_in_heaps(log, members, days) or _mostly_tie(log, members):
-            group = Group(name=name, prefix=prefix) if prefix else Group(name=name, activities=tuple(members))
+            drugs = common_drugs(log, name, members)
+            groups |= {it.name: it for it in drugs}
+            has_drugs |= bool(drugs)
+            apart = {member for it in drugs for member in it.activities}
+            rest = () if prefix else tuple(it for it in members if it not in apart)
+            group = Group(name=name + REST if drugs else name, prefix=prefix, activities=rest)
         elif units := _intensive_care_units(members, cases):
             groups[f"{name}: intensive care"] = Group(name=f"{name}: intensive care", activities=units)
-            group = Group(name=f"{name}: other", activities=tuple(it for it in members if it not in units))
+            group = Group(name=name + REST, activities=tuple(it for it in members if it not in units))
         else:  # Each is a step of care in its own right, such as an operation, so the common ones stay.
             common = sum(cases[it] >= 0.05 * log.case_count for it in members[:MAX_FAMILY])
-            group = Group(name=f"{name}: other" if common else name, activities=tuple(members[common:]))
+            group = Group(name=name + REST if common else name, activities=tuple(members[common:]))
         groups.setdefault(group.name, group)
-    return list(groups.values())
+    return list(groups.values()), has_drugs
 
 
 def _intensive_care_units(members: list[str], cases: Mapping[str, int]) -> tuple[str, ...]:

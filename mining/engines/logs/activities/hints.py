@@ -36,6 +36,11 @@ TREATMENT = _any_of(
     "surgery, operation, operating, operatie, theatre, theater, radiother*, chemo*, dialys*, ventilation, "
     "intubat*, transfus*, transplant*, thrombolys*, thrombectom*, resuscitat*"
 )
+MEDICATION = _any_of(
+    "drug*, medicat*, medicament*, medicine*, meds, prescri*, pharma*, infusion*, e?mar, rx, "
+    "arznei*, medikament*, geneesmiddel*"
+)
+ABOUT_A_DRUG = _any_of("level*, screen*, test*, assay*, monitoring, allerg*, review*")
 
 CATEGORY = _any_of(
     "department*, dept, special*, service, section, group, categor*, class, type, kind, domain, stage, "
@@ -59,3 +64,7 @@ def is_death(name: str) -> bool:
 
 def is_intensive_care(name: str) -> bool:
     return hints(INTENSIVE_CARE, name) and not hints(LEAVING, name)
+
+
+def is_medication(name: str) -> bool:
+    return hints(MEDICATION, name) and not hints(ABOUT_A_DRUG, name)

@@ -24,9 +24,13 @@ def with_new_placed(settings: ActivitySettings, log: EventLog, known: Collection
         return settings
     new = TextColumn(np.where(is_old, NO_VALUE, log.activity.codes).astype(np.int32), log.activity.names)
     old = TextColumn(np.where(is_old, steps.codes, NO_VALUE).astype(np.int32), steps.names)
+    # Each activity has one say, so a new drug joins the many others, and not the one that is given most.
+    voters = np.unique(log.activity.codes, return_index=True)[1]
     placed = _by_bundle(settings, log, new, steps)
     for values in filter(None, (column_of(log, name) for name in reversed(settings.placed_by))):
-        step_of = dict(zip(values.names, commonest_values(values, old), strict=True))
+        step_of = dict(
+            zip(values.names, commonest_values(values.take(voters), old.take(voters)), strict=True)
+        )
         usual = zip(new.names, commonest_values(new, values), strict=True)
         placed |= {name: step_of[value] for name, value in usual if step_of.get(value) in groups}
     return settings.with_activities_in(placed)

@@ -22,7 +22,7 @@ from mining.engines.logs.activities.grouping import (
 from mining.engines.logs.activities.placing import with_new_placed
 from mining.engines.logs.activities.ranges import propose_ranges
 from mining.engines.logs.activities.repeats import is_repetitive, with_repeats_proposed
-from mining.engines.logs.activities.settings import RESOURCE, ActivitySettings, Group, Outcome, Topic
+from mining.engines.logs.activities.settings import OTHER, RESOURCE, ActivitySettings, Group, Outcome, Topic
 from mining.engines.logs.activities.stay_ends import propose_stay_ends, propose_stay_starts
 from mining.engines.logs.event_log import EventLog
 from mining.engines.logs.summary import stays
@@ -57,7 +57,7 @@ def propose(log: EventLog, *, hidden: Collection[str] = ()) -> ActivitySettings:
     outcomes = importance.named_outcomes(steps) | settings.outcomes
     ranges, range_columns = propose_ranges(sample)
     key_steps = importance.key_steps(with_stays(sample, settings), settings.changed(outcomes=outcomes))
-    firsts = "groups" in settings.reasons and is_repetitive(steps)
+    firsts = settings.maps_show_firsts or ("groups" in settings.reasons and is_repetitive(steps))
     settings = settings.changed(
         outcomes=outcomes, key_steps=key_steps, ranges=ranges, maps_show_firsts=firsts
     )
@@ -128,15 +128,19 @@ def _with_groups(log: EventLog, settings: ActivitySettings, hidden: Collection[s
             )
             settings = _adding(settings, groups).changed(placed_by=[column] if groups else [])
         else:
-            groups = columns.groups_by_value(log, column, {*settings.singled_out, columns.OTHER})
-            others = Group(name=columns.OTHER, other_values=True)
+            groups = columns.groups_by_value(log, column, {*settings.singled_out, OTHER})
+            others = Group(name=OTHER, other_values=True)
             settings = settings.changed(column=column, groups=[*groups, others])
-    if families := columns.groups_by_family(log, _ungrouped(log, settings)):
+    families, has_drugs = columns.groups_by_family(log, _ungrouped(log, settings))
+    if families:
         table = columns.table_column(log)
         why.append(f"Those {'of one kind of record' if table else 'whose names begin alike'} are grouped.")
         settings = _adding(settings, families).changed(
             placed_by=[*settings.placed_by, *filter(None, [table])]
         )
+    if has_drugs:  # Their courses stop and start again in no order.
+        why.append("The most given drugs stay steps of their own, apart from fluids.")
+        settings = settings.changed(maps_show_firsts=True)
     return settings.changed(reasons={"groups": " ".join(why)}) if settings.groups else settings
 
 

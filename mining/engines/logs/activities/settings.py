@@ -22,6 +22,9 @@ Name = Annotated[str, StringConstraints(min_length=1, max_length=NAME_LENGTH, pa
 Text = Annotated[str, StringConstraints(max_length=4 * NAME_LENGTH, pattern=r"^[^\x00]*$")]
 Names = Annotated[tuple[Name, ...], Field(max_length=ACTIVITIES)]
 
+# The name of a group of all that is left, and the end of the name of one for the rest of a family.
+OTHER, REST = "Other", ": other"
+
 Repeats = Literal["kept", "instant", "minutes", "day", "days", "run", "case"]
 REPEATS: dict[Repeats, str] = {
     "kept": "Keep every event",

@@ -13,7 +13,7 @@ from careweb.errors import Refusal
 from mining.engines.anomaly.flagging import STRONG
 from mining.engines.anomaly.priority import model, scoring
 from mining.engines.anomaly.priority.model import NO_STAKES, Model, Stakes
-from mining.engines.logs.event_log import Event, TextColumn
+from mining.engines.logs.event_log import Event, Precision, TextColumn
 from mining.engines.time_units import DAY, HOUR, MINUTE
 from tests.engines.anomaly.priority.wards import (
     delayed,
@@ -217,3 +217,37 @@ def test_a_test_that_always_follows_an_optional_treatment_is_missed():
     log = edited(WARD, dict.fromkeys(range(2, 300, 6), without("Fluids")))
     log = edited(log, {case: with_recheck for case in range(4, 300, 2) if case % 6 != 2})
     assert "No Urea" in titles(judge(log), SEVERE)
+
+
+def test_an_attribute_that_restates_an_outcome_makes_no_patients_similar():
+    def dies(trace):
+        return [*trace[:-1], trace[-1]._replace(activity="Death")]
+
+    log = edited(WARD, dict.fromkeys(range(60), dies))
+    log = with_attribute(log, "flag", [case < 60 for case in range(WARD.case_count)])
+    assert list(judge(log, Stakes(outcomes=frozenset({"Death"}))).model.features.attributes) == ["severity"]
+
+
+def test_an_unusual_way_in_is_no_deviation_but_a_missing_first_step_is():
+    def referred(trace):
+        return [Event("Referral", trace[0].start - HOUR), *trace]
+
+    judged = judge(edited(WARD, dict.fromkeys([MILD, *range(2, WARD.case_count, 2)], referred)))
+    assert "Referral not expected" not in titles(judged, MILD)
+    assert "No Referral" in titles(judged, SEVERE)
+
+
+def test_hours_count_between_times_of_day_in_a_log_of_mostly_dates():
+    def with_orders(trace):
+        day, date = trace[0].start // DAY * DAY, Precision.DATE_START.value
+        return [*trace, *(Event(f"Order {it}", day + (2 + it) * DAY, precision=date) for it in range(12))]
+
+    log = edited(WARD, {SEVERE: delayed("Antibiotics", 4 * HOUR)})
+    log = with_traces(log, list(map(with_orders, traces_of(log))))
+    assert priorities(log)[SEVERE] >= STRONG
+
+
+def test_a_missing_group_of_leftovers_weighs_less_than_a_missing_step():
+    log = edited(WARD, {SEVERE: without("Fluids")})
+    names = log.activity.renamed([it.replace("Fluids", "Fluids: other") for it in log.activity.names])
+    assert priorities(replace(log, activity=names))[SEVERE] == pytest.approx(priorities(log)[SEVERE] - 2)
