@@ -1,4 +1,4 @@
-// Small behaviours, each switched on by a data attribute. The content policy allows no inline script.
+// What the other scripts share, and small behaviours that a data attribute switches on. The content policy allows no inline script.
 "use strict";
 
 function on(type, selector, handle) {
@@ -6,6 +6,25 @@ function on(type, selector, handle) {
     const element = event.target.closest?.(selector);
     if (element) handle(element, event);
   });
+}
+
+// Tells whatever follows a form, such as a list or a count, of a change that the user did not type.
+function announce(element) {
+  for (const type of ["input", "change"]) element.dispatchEvent(new Event(type, { bubbles: true }));
+}
+
+// Posts fields with a form's CSRF token.
+function post(form, url, fields, options = {}) {
+  const body = new URLSearchParams(fields);
+  body.set("csrfmiddlewaretoken", form.elements.csrfmiddlewaretoken.value);
+  return fetch(url, { method: "POST", body, ...options });
+}
+
+const parsePage = (text) => new DOMParser().parseFromString(text, "text/html");
+
+// Shows or hides the notice that a request has failed.
+function showTrouble(isShown) {
+  document.getElementById("trouble").hidden = !isShown;
 }
 
 on("submit", "form", (form, event) => {
@@ -79,7 +98,7 @@ function announceIfRefilled(form) {
   const asServed = form.cloneNode(true);
   asServed.reset();
   const [served, now] = [asServed, form].map((each) => `${new URLSearchParams(new FormData(each))}`);
-  if (served !== now) for (const type of ["input", "change"]) form.dispatchEvent(new Event(type, { bubbles: true }));
+  if (served !== now) announce(form);
 }
 
 // Back returns to the same page of a list. What was typed may be an identifier, so it stays out of the address.
@@ -107,9 +126,9 @@ document.addEventListener("htmx:beforeSwap", (event) => {
 
 document.addEventListener("htmx:afterRequest", (event) => {
   const { xhr, failed } = event.detail;
-  if (xhr.status) document.getElementById("trouble").hidden = !failed;
+  if (xhr.status) showTrouble(failed);
 });
-document.addEventListener("htmx:sendError", () => (document.getElementById("trouble").hidden = false));
+document.addEventListener("htmx:sendError", () => showTrouble(true));
 
 htmx.onLoad((root) => {
   // Such a form shows what the address asked for. After Back the browser would put the next choice in it.

@@ -2,7 +2,7 @@
 "use strict";
 
 // The name in a box's list that its text spells, or else all that have it at the start of a word.
-function meant(box) {
+function matchingNames(box) {
   const typed = box.value.trim().toLowerCase();
   const offered = [...(box.list?.options ?? [])].map(({ value }) => value);
   if (offered.includes(box.value)) return [box.value];
@@ -18,7 +18,7 @@ function startsWord(name, typed) {
 // Turns what is in a picker's box into ticked names.
 function pick(box) {
   if (!box.value.trim()) return;
-  const names = meant(box);
+  const names = matchingNames(box);
   const picker = box.closest("[data-picker]");
   for (const name of names.length ? names : [box.value.trim()]) {
     const present = [...picker.querySelectorAll(".chip input")].find(({ value }) => value === name);
@@ -42,11 +42,6 @@ on("keydown", "[data-picker] [list]", (box, event) => {
   event.preventDefault();
   pick(box);
 });
-
-// Whatever follows the form, such as a count, listens for these.
-function announce(element) {
-  for (const type of ["input", "change"]) element.dispatchEvent(new Event(type, { bubbles: true }));
-}
 
 on("htmx:afterSettle", ".criteria-list > .stack", (rows, event) => {
   if (event.target !== rows) return;
@@ -101,9 +96,8 @@ on("focusin", "[data-suggests]", async (box) => {
     form.inert = true;
     part.style.visibility = "hidden"; // It shows the answer without the criteria.
     try {
-      const body = new URLSearchParams([...fields, ["csrfmiddlewaretoken", form.elements.csrfmiddlewaretoken.value]]);
-      const response = await fetch(form.getAttribute("hx-post"), { method: "POST", body });
-      const page = new DOMParser().parseFromString(await response.text(), "text/html");
+      const response = await post(form, form.getAttribute("hx-post"), fields);
+      const page = parsePage(await response.text());
       const answer = page.querySelector(part === form ? QUESTIONS : selector);
       answer.querySelectorAll("script[src]").forEach((script) => script.remove()); // They have run.
       // A list redraws only its rows, which give the refusal too. An error beside a box would outlast its cause.
@@ -112,7 +106,7 @@ on("focusin", "[data-suggests]", async (box) => {
     } catch {
       form.inert = false;
       part.style.visibility = "";
-      document.getElementById("trouble").hidden = false;
+      showTrouble(true);
     }
   }
 

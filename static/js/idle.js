@@ -1,14 +1,14 @@
 // The server ends an idle session. This tells it when someone is reading, and clears a screen that was left.
-// A page with unsent typing is put away instead, and comes back when the same person has signed in again.
+// A page with unsent typing is hidden instead, and comes back when the same person has signed in again.
 "use strict";
 {
   const { session, seconds } = document.currentScript.dataset;
   let { signIn, token } = document.currentScript.dataset;
   const signInUrl = document.body.dataset.signIn;
   const idleMs = seconds * 1000;
-  let toldAt = Date.now();
-  let endsAt = toldAt + idleMs;
-  let putAway = null; // The page, out of the document and in memory only.
+  let reportedAt = Date.now();
+  let endsAt = reportedAt + idleMs;
+  let hiddenPage = null; // The page, out of the document and in memory only.
 
   const TYPED_FORMS = "form[method=post]:not([data-filters])";
   on("input", TYPED_FORMS, (form) => (form.dataset.unsent = ""));
@@ -17,16 +17,16 @@
 
   function leave(url) {
     if (document.body.hidden) return;
-    putAway = null;
+    hiddenPage = null;
     document.body.hidden = true;
     location.replace(url);
   }
 
   function end() {
-    if (putAway) return;
+    if (hiddenPage) return;
     if (!hasUnsent()) return leave(`${signInUrl}?next=${encodeURIComponent(location.pathname)}`);
     for (const password of document.querySelectorAll("[type=password]")) password.value = "";
-    putAway = { nodes: [...document.body.childNodes], focused: document.activeElement, top: scrollY };
+    hiddenPage = { nodes: [...document.body.childNodes], focused: document.activeElement, top: scrollY };
     document.body.replaceChildren();
     showSignIn(fetch(signInUrl));
   }
@@ -34,16 +34,16 @@
   // Signing in takes place within this page, since leaving it would drop what was typed.
   async function showSignIn(request) {
     const response = await request.catch(() => null);
-    const page = new DOMParser().parseFromString((await response?.text()) ?? "", "text/html");
-    await ask("GET");
-    if (!putAway) return;
+    const page = parsePage((await response?.text()) ?? "");
+    await checkSession("GET");
+    if (!hiddenPage) return;
     const main = page.querySelector("main.entrance") ?? Object.assign(document.createElement("main"), { className: "entrance" });
     const notice = Object.assign(document.createElement("p"), { className: "notice", role: "status" });
     notice.textContent = "Your session has ended. Sign in again without closing this tab, and what you typed will be back.";
     main.querySelectorAll(":scope > .notice:not(.error)").forEach((message) => message.remove());
     main.prepend(notice);
     for (const link of main.querySelectorAll("a")) link.target = "_blank"; // Single sign-on leaves the site.
-    if (!main.querySelector("form")) setTimeout(() => putAway && showSignIn(fetch(signInUrl)), 5000);
+    if (!main.querySelector("form")) setTimeout(() => hiddenPage && showSignIn(fetch(signInUrl)), 5000);
     main.addEventListener("submit", (event) => {
       event.preventDefault();
       const body = new URLSearchParams(new FormData(event.target));
@@ -55,8 +55,8 @@
   }
 
   function resume() {
-    const { nodes, focused, top } = putAway;
-    putAway = null;
+    const { nodes, focused, top } = hiddenPage;
+    hiddenPage = null;
     document.body.replaceChildren(...nodes);
     focused.focus({ preventScroll: true });
     scrollTo(0, top);
@@ -75,49 +75,49 @@
     }
   }
 
-  // Gives whether this page's owner is signed in.
-  function learn(answer, header) {
+  // Acts on the server's answer, and returns whether this page's owner is signed in.
+  function applySession(answer, header) {
     endsAt = Date.now() + answer.seconds_left * 1000;
     const now = header("Careweb-Sign-In");
     if (answer.seconds_left <= 0) end();
     else if (parseInt(now) !== parseInt(signIn)) leave("/");
     else {
-      const wasAway = Boolean(putAway);
-      if (wasAway) resume();
+      const wasHidden = Boolean(hiddenPage);
+      if (wasHidden) resume();
       if (now !== signIn) renewTokens(header("X-CSRFToken"));
       signIn = now;
-      if (wasAway) document.dispatchEvent(new Event("session:resumed"));
+      if (wasHidden) document.dispatchEvent(new Event("session:resumed"));
       return true;
     }
     return false;
   }
 
-  async function ask(method) {
+  async function checkSession(method) {
     try {
       const response = await fetch(session, { method, headers: { "X-CSRFToken": token } });
-      if (response.status === 403 && method === "POST") return ask("GET");
-      learn(await response.json(), (name) => response.headers.get(name));
+      if (response.status === 403 && method === "POST") return checkSession("GET");
+      applySession(await response.json(), (name) => response.headers.get(name));
     } catch {
       // With no answer, the clock decides.
     }
   }
 
-  const someoneIsHere = () => {
-    if (putAway || Date.now() - toldAt < idleMs / 30) return;
-    toldAt = Date.now();
-    ask("POST");
+  const reportActivity = () => {
+    if (hiddenPage || Date.now() - reportedAt < idleMs / 30) return;
+    reportedAt = Date.now();
+    checkSession("POST");
   };
-  for (const type of ["keydown", "pointerdown", "wheel"]) addEventListener(type, someoneIsHere, { passive: true });
+  for (const type of ["keydown", "pointerdown", "wheel"]) addEventListener(type, reportActivity, { passive: true });
 
   // Sending a form leaves the page, so the answer is needed first, and asking has to block.
   addEventListener("submit", (event) => {
-    if (putAway || !isUnsent(event.target) || event.target.matches("[hx-boost], [hx-post]")) return;
-    const trouble = document.getElementById("trouble");
+    if (hiddenPage || !isUnsent(event.target) || event.target.matches("[hx-boost], [hx-post]")) return;
+    const trouble = document.getElementById("trouble"); // Before an ended session takes the page away.
     try {
       const request = new XMLHttpRequest();
       request.open("GET", session, false);
       request.send();
-      if (learn(JSON.parse(request.responseText), (name) => request.getResponseHeader(name))) return;
+      if (applySession(JSON.parse(request.responseText), (name) => request.getResponseHeader(name))) return;
     } catch {
       // The server is out of reach, so the form is safer here.
     }
@@ -128,23 +128,23 @@
 
   addEventListener("htmx:beforeSwap", (event) => {
     const { status, responseURL } = event.detail.xhr;
-    if (status === 403) ask("GET");
+    if (status === 403) checkSession("GET");
     if (new URL(responseURL).pathname !== signInUrl || !hasUnsent()) return;
     event.preventDefault();
     event.stopImmediatePropagation();
     setTimeout(end); // After htmx has finished with the page.
   }, { capture: true });
 
-  document.addEventListener("session:doubted", () => ask("GET"));
-  addEventListener("focus", () => (putAway || hasUnsent()) && ask("GET"));
-  addEventListener("beforeunload", (event) => putAway && event.preventDefault());
+  document.addEventListener("session:check", () => checkSession("GET"));
+  addEventListener("focus", () => (hiddenPage || hasUnsent()) && checkSession("GET"));
+  addEventListener("beforeunload", (event) => hiddenPage && event.preventDefault());
 
   // By the clock, since timers stand still while a computer sleeps.
   const watch = async () => {
-    if (document.querySelector('form[aria-busy="true"]')) someoneIsHere(); // A long upload.
-    if (Date.now() >= endsAt && !(putAway && document.hidden)) await ask("GET"); // Another tab may be in use.
+    if (document.querySelector('form[aria-busy="true"]')) reportActivity(); // A long upload.
+    if (Date.now() >= endsAt && !(hiddenPage && document.hidden)) await checkSession("GET"); // Another tab may be in use.
     if (Date.now() >= endsAt) end();
-    setTimeout(watch, putAway ? 3000 : 1000);
+    setTimeout(watch, hiddenPage ? 3000 : 1000);
   };
   watch();
 }

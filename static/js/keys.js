@@ -10,8 +10,8 @@
 
   const screen = () => document.getElementById("screen");
   const controlFor = (key) => screen()?.querySelector(`[aria-keyshortcuts="${CSS.escape(key.toUpperCase())}"]`);
-  const tell = (type, detail) => document.dispatchEvent(new CustomEvent(`screen:${type}`, { detail, cancelable: true }));
-  const areOn = () => !localStorage.getItem("shortcuts-off");
+  const emit = (type, detail) => document.dispatchEvent(new CustomEvent(`screen:${type}`, { detail, cancelable: true }));
+  const shortcutsAreOn = () => !localStorage.getItem("shortcuts-off");
   const isShortcut = (key) => SHORTCUT.test(key) || Boolean(controlFor(key)?.matches("button, a"));
   const nameOf = (control) => control.lastChild.textContent.trim();
 
@@ -45,11 +45,11 @@
     if (canPress) controlFor(held[0].key)?.classList.add("pressed");
     document.body.dataset.heldKeys = held.map(({ key }) => key).join("");
     clearTimeout(timer);
-    timer = setTimeout(settle, PAUSE_MS);
-    settle({ hasPaused: false });
+    timer = setTimeout(readHeldKeys, PAUSE_MS);
+    readHeldKeys({ hasPaused: false });
   }
 
-  function settle({ hasPaused = true, mayPress = true } = {}) {
+  function readHeldKeys({ hasPaused = true, mayPress = true } = {}) {
     const takesNotes = Boolean(document.getElementById("early-note"));
     const justPressed = isRecent() && recent.name ? recent.keys : "";
     const reading = held.length && readKeys(held, { isShortcut, takesNotes, hasPaused, justPressed });
@@ -64,7 +64,7 @@
     if (text === undefined) return control || refuse(keys);
     if (text === keys) type(keys, isUnclear);
     else if (shortcut && !control) type(keys, true);
-    else tell("type", { text });
+    else emit("type", { text });
   }
 
   function refuse(keys) {
@@ -86,7 +86,7 @@
       offer(text[0], `${nameOf(controlFor(text[0]))}, and add the rest to the case that follows`, 2);
     }
     recent.at = -Infinity;
-    if (tell("type", detail)) sentenceEndsAt = performance.now() + SENTENCE_PAUSE_MS;
+    if (emit("type", detail)) sentenceEndsAt = performance.now() + SENTENCE_PAUSE_MS;
   }
 
   function leaveField(event) {
@@ -100,7 +100,7 @@
   function interrupt(event) {
     if (event.key === "Shift") return;
     const isLone = held.length === 1 && isShortcut(held[0].key);
-    if (!isLone || event.key === "Enter") settle();
+    if (!isLone || event.key === "Enter") readHeldKeys();
     else if (event.key === "Escape" || event.key === "Backspace") release();
     if (event.key === "Enter") event.preventDefault();
     if (document.activeElement.matches(TEXT_FIELDS)) leaveField(event);
@@ -111,9 +111,9 @@
     const isCommand = event.ctrlKey || event.metaKey || event.altKey;
     // A busy browser runs the timer late, so the keys' own times tell whether there was a pause.
     const hasPaused = held.length && event.timeStamp - held.at(-1).timeStamp >= PAUSE_MS;
-    if (hasPaused) settle();
+    if (hasPaused) readHeldKeys();
     if ((hasPaused ? document.activeElement : event.target).matches(TEXT_FIELDS)) return screen() && !isCommand && leaveField(event);
-    if (!screen() || !areOn()) return;
+    if (!screen() || !shortcutsAreOn()) return;
     if (isCommand || key.length > 1) return held.length && interrupt(event);
     if (!held.length) beganAt = event.timeStamp;
     const isInSentence = event.timeStamp < sentenceEndsAt;
@@ -124,10 +124,10 @@
     else hold(event);
   });
   addEventListener("pointerdown", ({ target }) => {
-    settle({ mayPress: !target.closest("#screen :is(button, a, input)") });
+    readHeldKeys({ mayPress: !target.closest("#screen :is(button, a, input)") });
     recent.at = -Infinity;
   });
-  addEventListener("beforeunload", () => settle({ mayPress: false }));
+  addEventListener("beforeunload", () => readHeldKeys({ mayPress: false }));
 
   on("change", "#shortcuts", ({ checked }) => (checked ? localStorage.removeItem("shortcuts-off") : localStorage.setItem("shortcuts-off", "1")));
 
@@ -137,22 +137,22 @@
   }
 
   function fail(xhr) {
-    settle({ mayPress: false }); // While it is still known that the keys were for a case that has not come.
+    readHeldKeys({ mayPress: false }); // While it is still known that the keys were for a case that has not come.
     recent.at = -Infinity;
     setAwaited(false);
     const trouble = document.getElementById("trouble");
-    const refusal = xhr.status === 409 ? new DOMParser().parseFromString(xhr.responseText, "text/html") : null;
-    const wayOn = refusal?.querySelector(".card a.primary");
+    const refusal = xhr.status === 409 ? parsePage(xhr.responseText) : null;
+    const nextLink = refusal?.querySelector(".card a.primary");
     trouble.dataset.usual ??= trouble.textContent;
     trouble.textContent = refusal?.querySelector(".card .error")?.textContent ?? (xhr.status === 404 ? GONE : trouble.dataset.usual);
-    if (wayOn) trouble.append(" ", wayOn);
-    if (wayOn && !document.getElementById("note")) screen().replaceChildren(); // The case takes no answer any more.
+    if (nextLink) trouble.append(" ", nextLink);
+    if (nextLink && !document.getElementById("note")) screen().replaceChildren(); // The case takes no answer any more.
     trouble.hidden = false;
-    tell("failed");
+    emit("failed");
   }
 
   function arrive() {
-    if (screen()) document.getElementById("shortcuts").checked = areOn();
+    if (screen()) document.getElementById("shortcuts").checked = shortcutsAreOn();
     setAwaited(false);
     if (document.activeElement.closest("#early-note")) return;
     document.querySelector("#screen, [autofocus]")?.focus({ preventScroll: true });
@@ -161,7 +161,7 @@
   on("htmx:beforeSend", "#screen *", (_, { detail }) => {
     if (!detail.boosted) return;
     setAwaited(true);
-    tell("awaited");
+    emit("awaited");
   });
   document.addEventListener("htmx:beforeSwap", ({ detail, defaultPrevented }) => {
     if (detail.boosted && detail.shouldSwap && !defaultPrevented) history.replaceState(null, "", detail.xhr.responseURL);
@@ -170,12 +170,12 @@
   document.addEventListener("htmx:afterRequest", ({ detail }) => detail.boosted && screen()?.ariaBusy === "true" && fail(detail.xhr));
   document.addEventListener("session:resumed", () => {
     setAwaited(false);
-    tell("failed");
+    emit("failed");
   });
   on("htmx:afterSettle", "#content", (content, { target }) => {
     if (target !== content) return;
     arrive();
-    tell("arrived");
+    emit("arrived");
   });
   arrive();
 }

@@ -12,19 +12,25 @@
     }
   }
 
-  // A list that scrolls within the page ends at the end of a row.
-  function endAtWholeRow(list) {
-    list.style.maxHeight = "";
-    if (list.scrollHeight <= list.clientHeight) return;
-    const top = list.getBoundingClientRect().top + list.clientTop - list.scrollTop;
-    let height = 0;
-    for (const row of list.querySelectorAll("tbody tr, li, label")) {
-      const end = row.getBoundingClientRect().bottom - top;
-      if (end > list.clientHeight) break;
-      height = Math.max(height, end);
+  const LISTS = ".scroll:is(.tall, .short), .many > div:not(.help), .members, .changes";
+  const PANELS = ".beside, #panel, .one-case > .scroll, .cohort #count";
+  const ROWS = "tr, li, dt, dd, p, h2, h3, label, summary, button";
+
+  // A list or a side panel that scrolls within the page ends above the row that its edge would cut.
+  function endAtWholeRow(box) {
+    box.style.maxHeight = "";
+    if (box.scrollHeight <= box.clientHeight) return;
+    const origin = box.getBoundingClientRect().top + box.clientTop - box.scrollTop;
+    let height = box.clientHeight;
+    for (const row of box.querySelectorAll(ROWS)) {
+      const { top, bottom } = row.getBoundingClientRect();
+      if (top - origin > box.clientHeight) break;
+      const isCut = bottom - origin > box.clientHeight + 1 && row.checkVisibility();
+      if (isCut && top - origin > box.clientHeight / 2) height = Math.min(height, top - origin);
     }
-    if (height > list.clientHeight / 2) list.style.maxHeight = `${height + list.offsetHeight - list.clientHeight}px`;
+    if (height < box.clientHeight) box.style.maxHeight = `${height + box.offsetHeight - box.clientHeight}px`;
   }
+  const fitPanels = () => document.querySelectorAll(PANELS).forEach(endAtWholeRow);
 
   // A list gets its width when it is first shown. The change waits a frame, since an observer may not resize its target.
   const widths = new WeakMap();
@@ -37,6 +43,9 @@
 
   htmx.onLoad((root) => {
     keepQuantitiesTogether(root);
-    for (const list of root.querySelectorAll(".scroll:is(.tall, .short), .many > div:not(.help), .members, .changes")) observer.observe(list);
+    for (const list of root.querySelectorAll(LISTS)) observer.observe(list);
   });
+  // A panel's content changes while its width stays.
+  for (const type of ["load", "resize"]) addEventListener(type, fitPanels);
+  for (const type of ["htmx:afterSettle", "toggle"]) addEventListener(type, fitPanels, { capture: true });
 }

@@ -3,11 +3,12 @@
 {
   const SAVE_AFTER_MS = 300;
   const RETRY_AFTER_MS = 5000;
-  const CATCH_UP_DELAYS_MS = [0, 1000, 4000];
+  const RELOAD_DELAYS_MS = [0, 1000, 4000];
 
   const field = () => document.getElementById("note");
-  const early = document.getElementById("early-note");
-  const earlyText = early.querySelector("input");
+  // The bar at the foot of the screen, for text that belongs to no case yet.
+  const bar = document.getElementById("early-note");
+  const barText = bar.querySelector("input");
 
   let isAwaited = false;
   let isForNextCase = false;
@@ -25,9 +26,8 @@
     const [text, turn] = [note.value, ++latest];
     saved = undefined; // Until the answer, the server may hold either text.
     // By the server's clock, which puts saves in order however they arrive.
-    const body = new URLSearchParams({ note: text, written_at: Number(note.dataset.shownAt) + Date.now() - arrivedAt });
-    const headers = { "X-CSRFToken": note.form.elements.csrfmiddlewaretoken.value };
-    const response = await fetch(note.dataset.url, { method: "POST", headers, body, keepalive: true, redirect: "manual" }).catch(() => null);
+    const fields = { note: text, written_at: Number(note.dataset.shownAt) + Date.now() - arrivedAt };
+    const response = await post(note.form, note.dataset.url, fields, { keepalive: true, redirect: "manual" }).catch(() => null);
     if (turn !== latest || note !== field()) return;
     hasFailed = !response?.ok;
     document.getElementById("note-state").textContent = hasFailed ? "Not saved yet" : "Saved";
@@ -37,7 +37,7 @@
       note.dataset.isGone = "true";
     } else if (hasFailed) {
       timer = setTimeout(save, RETRY_AFTER_MS);
-      document.dispatchEvent(new Event("session:doubted"));
+      document.dispatchEvent(new Event("session:check"));
     } else {
       saved = text;
       if (note.value === text) delete note.form.dataset.unsent;
@@ -45,15 +45,15 @@
   }
 
   // A reload can overtake the save that the page before it sent on leaving.
-  async function catchUp(note) {
-    for (const delay of CATCH_UP_DELAYS_MS) {
+  async function reloadNote(note) {
+    for (const delay of RELOAD_DELAYS_MS) {
       await new Promise((resolve) => setTimeout(resolve, delay));
       const answer = await fetch(note.dataset.url).then((response) => response.json()).catch(() => null);
       if (!answer || latest || isAwaited || note !== field() || note.value !== saved) return;
       note.value = saved = answer.note;
     }
   }
-  if (field() && performance.getEntriesByType("navigation")[0]?.type !== "navigate") catchUp(field());
+  if (field() && performance.getEntriesByType("navigation")[0]?.type !== "navigate") reloadNote(field());
 
   function append(input, text) {
     if (text) {
@@ -67,59 +67,59 @@
     input.setSelectionRange(input.value.length, input.value.length);
   }
 
-  function showEarly(forNextCase) {
+  function showBar(forNextCase) {
     isForNextCase = forNextCase;
-    const label = early.querySelector("label");
-    label.textContent = forNextCase ? label.dataset.awaited : label.dataset.stranded;
-    early.querySelector("[data-add]").hidden = forNextCase || !field();
-    early.hidden = false;
+    const label = bar.querySelector("label");
+    label.textContent = forNextCase ? label.dataset.awaited : label.dataset.unplaced;
+    bar.querySelector("[data-add]").hidden = forNextCase || !field();
+    bar.hidden = false;
   }
 
   function explain(reason = "", offer = undefined) {
     offered = offer;
-    early.querySelector("[data-reason]").textContent = reason;
-    Object.assign(early.querySelector("[data-offer]"), { textContent: offer?.label, hidden: !offer });
+    bar.querySelector("[data-reason]").textContent = reason;
+    Object.assign(bar.querySelector("[data-offer]"), { textContent: offer?.label, hidden: !offer });
   }
 
   function takeOffer() {
     const { skipped, press } = offered;
     press();
     if (!isAwaited) return;
-    earlyText.value = earlyText.value.slice(skipped);
+    barText.value = barText.value.slice(skipped);
     explain();
-    showEarly(true);
-    focusAtEnd(earlyText);
+    showBar(true);
+    focusAtEnd(barText);
   }
 
-  function closeEarly() {
-    earlyText.value = "";
+  function closeBar() {
+    barText.value = "";
     isForNextCase = false;
     explain();
-    delete early.dataset.unsent;
-    if (early.matches(":focus-within")) document.getElementById("screen")?.focus({ preventScroll: true });
-    early.hidden = true;
+    delete bar.dataset.unsent;
+    if (bar.matches(":focus-within")) document.getElementById("screen")?.focus({ preventScroll: true });
+    bar.hidden = true;
   }
 
   function moveToNote() {
-    const wasTyping = document.activeElement === earlyText;
-    if (wasTyping && !earlyText.value && field().value) field().value += " ";
-    append(field(), earlyText.value);
-    closeEarly();
+    const wasTyping = document.activeElement === barText;
+    if (wasTyping && !barText.value && field().value) field().value += " ";
+    append(field(), barText.value);
+    closeBar();
     if (wasTyping) focusAtEnd(field());
   }
 
   // Nobody but the writer knows which case such text is about.
-  function strand() {
-    if (earlyText.value || document.activeElement === earlyText) showEarly(false);
-    else closeEarly();
+  function askWhichCase() {
+    if (barText.value || document.activeElement === barText) showBar(false);
+    else closeBar();
   }
 
   function write({ text, isStray, reason, offer }) {
-    const isEarly = isAwaited || isStray || !field();
-    if (reason) explain(reason, earlyText.value ? undefined : offer);
-    if (isEarly) showEarly(isAwaited && !isStray && (early.hidden || isForNextCase));
-    append(isEarly ? earlyText : field(), text);
-    focusAtEnd(isEarly ? earlyText : field());
+    const isForBar = isAwaited || isStray || !field();
+    if (reason) explain(reason, barText.value ? undefined : offer);
+    if (isForBar) showBar(isAwaited && !isStray && (bar.hidden || isForNextCase));
+    append(isForBar ? barText : field(), text);
+    focusAtEnd(isForBar ? barText : field());
   }
 
   document.addEventListener("screen:type", (event) => {
@@ -129,7 +129,7 @@
   // The request carries the note as it is now, so later typing needs another place.
   document.addEventListener("screen:awaited", () => {
     isAwaited = true;
-    explain(early.querySelector("[data-reason]").textContent); // The offer was about the screen that is going.
+    explain(bar.querySelector("[data-reason]").textContent); // The offer was about the screen that is going.
     clearTimeout(timer);
     if (document.activeElement === field()) document.getElementById("screen").focus({ preventScroll: true });
   });
@@ -137,12 +137,12 @@
   document.addEventListener("screen:arrived", () => {
     [isAwaited, hasFailed, saved, arrivedAt] = [false, false, field()?.value, Date.now()];
     if (isForNextCase && field()) moveToNote();
-    else strand();
+    else askWhichCase();
   });
   document.addEventListener("screen:failed", () => {
     isAwaited = false;
     explain();
-    strand();
+    askWhichCase();
     save();
   });
 
@@ -154,13 +154,13 @@
   on("focusout", "#note", () => isAwaited || save());
   on("click", "#early-note [data-add]", () => isAwaited || moveToNote());
   on("click", "#early-note [data-offer]", () => isAwaited || takeOffer());
-  on("click", "#early-note [data-discard]", closeEarly);
-  early.addEventListener("submit", (event) => event.preventDefault());
+  on("click", "#early-note [data-discard]", closeBar);
+  bar.addEventListener("submit", (event) => event.preventDefault());
 
   document.addEventListener("visibilitychange", () => isAwaited || save());
   addEventListener("beforeunload", (event) => {
     if (document.body.hidden) return; // Someone else has signed in.
-    if (earlyText.value || (hasFailed && field())) event.preventDefault();
+    if (barText.value || (hasFailed && field())) event.preventDefault();
     if (!isAwaited) save();
   });
 }

@@ -1,8 +1,9 @@
-// The form of a pattern study: code search, and the editor for rules. `on` comes from careweb.js.
+// The form of a pattern study: code search, and the editor for rules.
 "use strict";
 {
   const BOX = ".code-picker [role=combobox]";
   const listOf = (box) => box.parentElement.querySelector("[role=listbox]");
+  const boxOf = (part) => part.closest(".code-picker").querySelector("[role=combobox]");
   const changed = (element) => element.dispatchEvent(new Event("change", { bubbles: true }));
   const CODE = /^([a-z]|\S*\d\S*|generic|brand)$/i;
 
@@ -14,9 +15,7 @@
 
   // Gives a fragment of options, the best match first.
   async function search(box, text) {
-    const body = new URLSearchParams({ field: box.parentElement.dataset.field, text });
-    body.set("csrfmiddlewaretoken", box.form.elements.csrfmiddlewaretoken.value);
-    const response = await fetch(box.form.dataset.codes, { method: "POST", body });
+    const response = await post(box.form, box.form.dataset.codes, { field: box.parentElement.dataset.field, text });
     const options = response.ok && !response.redirected ? await response.text() : "";
     return Object.assign(document.createElement("template"), { innerHTML: options }).content;
   }
@@ -98,12 +97,10 @@
     act(box);
   });
   on("mousedown", ".suggestions", (list, event) => event.preventDefault()); // The box keeps the focus.
-  on("click", ".suggestions [data-code]", (option) =>
-    choose(option.closest(".code-picker").querySelector("[role=combobox]"), [option.dataset]),
-  );
+  on("click", ".suggestions [data-code]", (option) => choose(boxOf(option), [option.dataset]));
   on("click", "[data-remove-code]", (button, { detail: clicks }) => {
     if (clicks > 1) return; // A double click's second half lands on whatever has moved under the pointer.
-    const box = button.closest(".code-picker").querySelector("[role=combobox]");
+    const box = boxOf(button);
     button.parentElement.remove();
     box.focus();
     changed(box);

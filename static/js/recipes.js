@@ -2,10 +2,11 @@
 "use strict";
 
 const editor = document.getElementById("recipe");
-const folds = new Map(); // Whether each <details> is open, once it has been clicked.
+const isOpen = new Map(); // Whether each <details> is open, once it has been clicked.
 let changes = 0;
 let changesSent = 0;
 let isSent = false;
+let focusedId;
 
 const nameOf = (details) => `${details.closest("[aria-label]")?.ariaLabel} ${details.firstElementChild.textContent}`;
 
@@ -16,7 +17,7 @@ on("click", "#recipe [data-sets]", ({ dataset, value }) => {
   htmx.trigger(editor, "try");
 });
 on("click", "#recipe summary", ({ parentElement: details }) => {
-  if (!details.closest(".day")) folds.set(nameOf(details), !details.open);
+  if (!details.closest(".day")) isOpen.set(nameOf(details), !details.open);
 });
 // Enter would import.
 on("keydown", "#recipe input", (_, event) => event.key === "Enter" && event.preventDefault());
@@ -25,15 +26,15 @@ editor.addEventListener("htmx:beforeRequest", ({ target }) => target === editor 
 // An answer that lacks what was typed meanwhile would undo it. A newer one is on its way.
 editor.addEventListener("htmx:beforeSwap", ({ target, detail }) => {
   if (target === editor && changesSent !== changes) detail.shouldSwap = false;
+  focusedId = document.activeElement.id;
 });
 editor.addEventListener("htmx:afterSwap", ({ target }) => {
   if (target !== editor) return;
-  const focused = editor.dataset.focused && document.getElementById(editor.dataset.focused);
-  for (const details of editor.querySelectorAll("details")) details.open = folds.get(nameOf(details)) ?? details.open;
+  const focused = focusedId && document.getElementById(focusedId);
+  for (const details of editor.querySelectorAll("details")) details.open = isOpen.get(nameOf(details)) ?? details.open;
   // htmx cannot give the focus back to a field while that is folded away.
   if (focused && document.activeElement === document.body) focused.focus({ preventScroll: true });
 });
-editor.addEventListener("htmx:beforeSwap", () => (editor.dataset.focused = document.activeElement.id));
 
 // Changes are stored only when a button sends the form, so the browser asks before they are lost.
 editor.addEventListener("submit", ({ submitter }) => (isSent = submitter?.value !== "download"));

@@ -1,3 +1,4 @@
+// The pages of an upload: the limit on its size, and the choice of columns.
 "use strict";
 
 on("change", "input[type=file]", (input) => {
