@@ -128,7 +128,9 @@ def _from_pandas(cells: "pd.Series") -> pl.Series:
 
 def _from_pandas_texts(cells: "pd.Series") -> pl.Series:
     values = np.asarray(cells.array)
-    if not cells.head(_SAMPLE_ROWS).hasnans:  # Looking at all of them takes as long as converting them.
+    if (
+        not cells.array[:_SAMPLE_ROWS].isna().any()
+    ):  # Looking at all of them takes as long as converting them.
         with suppress(TypeError, ValueError):
             return pl.Series(values.tolist(), dtype=pl.String)
     known, codes = np.flatnonzero(cells.notna()), np.full(len(cells), -1)
@@ -160,7 +162,7 @@ def _from_pandas_times(times: "pd.DatetimeIndex") -> pl.Series:
 
 def _gathered(values: pl.Series, codes: "np.ndarray") -> pl.Series:
     """Return the value of each code. The code -1 is no value."""
-    return values.extend_constant(None, 1).gather(codes.astype(np.int64, copy=False))
+    return values.gather(pl.Series(codes.astype(np.uint32)).set(pl.Series(codes < 0), None))
 
 
 def _text(value: object) -> str:

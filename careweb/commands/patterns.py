@@ -1,11 +1,5 @@
 """`careweb patterns`: finds treatment sequences that precede an outcome, in claims or in a log."""
 
-import os
-
-# polars' allocator keeps freed pages for a second, which is the whole of this command. Read when it loads.
-# Not only as a default: a parent process that imported polars has already set it, to keep memory.
-os.environ["_RJEM_MALLOC_CONF"] = "dirty_decay_ms:0,muzzy_decay_ms:0"
-
 import argparse
 from pathlib import Path
 

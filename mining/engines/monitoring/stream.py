@@ -84,7 +84,8 @@ def events_from(reports: Iterable[EventReport]) -> list[Event]:
     ranked = sorted(set(reports), key=_precedence)
     named = [report.event for report in {it.id: it for it in ranked if it.id}.values()]
     said = {report.event for report in ranked if report.id}
-    said.update(vaguer for report in ranked for vaguer in _vaguer(report.event))
+    alike = Counter((it.activity, it.start) for it in ranked)
+    said.update(vaguer for it in ranked if alike[it.activity, it.start] > 1 for vaguer in _vaguer(it.event))
     nameless = {report.event for report in ranked if not report.id} - said
     return EventLog.of({"": [*named, *nameless]}).events(0)
 
@@ -96,7 +97,7 @@ def holding(reports: Iterable[EventReport]) -> EventReport:
 
 def attributes_from(reports: Iterable[EventReport]) -> dict[str, str]:
     """Return the case's attributes. Of several values, that sent with the latest event holds."""
-    ranked = sorted(set(reports), key=_precedence)
+    ranked = sorted({it for it in reports if it.attributes or it.id}, key=_precedence)
     revisions = {it.id: it.revision for it in ranked}
     current = (it for it in ranked if it.attributes and (not it.id or it.revision == revisions[it.id]))
     return {

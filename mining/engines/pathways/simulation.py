@@ -76,7 +76,9 @@ class _Simulator:
         self.steps_after = [
             [node for node in each.targets if pathway.nodes[node].activity] for each in pathway.transitions
         ]
-        # Cases pass through the same states again and again.
+        # Cases pass through the same states again and again. Their numbers are quicker to look up.
+        self.states: list[State] = []
+        self.number = cache(self._number)
         self.choices = cache(self._choices)
         self.started, self.ended = cache(self._started), cache(self._ended)
 
@@ -91,31 +93,30 @@ class _Simulator:
 
     def _attempt(self, now: int) -> list[int] | None:
         nodes, around, waits = self.pathway.nodes, self._around, self.waits
-        state, events = INITIAL, list[int]()
+        state, events = self.number(INITIAL), list[int]()
         agenda: list[tuple[int, int, int, int]] = []  # (time, 0 to end or 1 to start, node, unmet guards)
         blocked: list[int] = []
         joining = frozenset[int]()  # The nodes whose tokens have chosen to wait at a join.
         for _ in range(MAX_MOVES):
             moves, weights = self.choices(state, joining)
             if moves:
-                move = moves[0] if len(moves) == 1 else self._one_of(moves, weights)
-                if not move.fired:
-                    joining |= {move.node}
+                state, transition, waiter = moves[0] if len(moves) == 1 else self._one_of(moves, weights)
+                if transition < 0:
+                    joining |= {waiter}
                     continue
-                state, transition = move.state, move.fired[0]
                 joining = joining and joining.difference(self.pathway.transitions[transition].source_nodes)
                 for node in self.steps_after[transition]:
                     heapq.heappush(agenda, (now + around(waits[node]), 1, node, 0))
                 continue
-            if not agenda or len(state) > MAX_TOKENS:
-                return events if state == FINAL else None
+            if not agenda or len(self.states[state]) > MAX_TOKENS:
+                return events if self.states[state] == FINAL else None
             now, starting, node, unmet = heapq.heappop(agenda)
             if not starting:
                 state = self.ended(state, node, unmet)
                 for waiting in blocked:
                     heapq.heappush(agenda, (now + around(waits[waiting]), 1, waiting, 0))
                 blocked = []
-            elif running := self.started(state, node):
+            elif (running := self.started(state, node)) is not None:
                 result, unmet = self._one_of(*self.results[node])
                 end = now + around(duration) if (duration := nodes[node].duration) else NO_END
                 events += (node, now, end, result)
@@ -125,26 +126,34 @@ class _Simulator:
                 blocked.append(node)
         raise Refusal("A simulated patient went round a loop without end. Check the pathway's loops.")
 
-    def _started(self, state: State, node: int) -> State | None:
-        """Return the state once a step has started, or None while it may not."""
-        if not self.machine.may_start(state, node):
-            return None
-        return self.machine.placed(removed(state, (node, READY, 0)), node, RUNNING)
+    def _number(self, state: State) -> int:
+        self.states.append(state)
+        return len(self.states) - 1
 
-    def _ended(self, state: State, node: int, unmet: int) -> State:
-        return self.machine.placed(removed(state, (node, RUNNING, 0)), node, DONE, unmet)
+    def _started(self, state: int, node: int) -> int | None:
+        """Return the state once a step has started, or None while it may not."""
+        if not self.machine.may_start(tokens := self.states[state], node):
+            return None
+        return self.number(self.machine.placed(removed(tokens, (node, READY, 0)), node, RUNNING))
+
+    def _ended(self, state: int, node: int, unmet: int) -> int:
+        others = removed(self.states[state], (node, RUNNING, 0))
+        return self.number(self.machine.placed(others, node, DONE, unmet))
 
     def _one_of(self, options: list[T], cumulative_weights: list[float]) -> T:
         """Draw as `Random.choices` does, in a third of the time."""
         point = self.random.random() * cumulative_weights[-1]
         return options[bisect(cumulative_weights, point, 0, len(options) - 1)]
 
-    def _choices(self, state: State, joining: frozenset[int]) -> tuple[list[Move], list[float]]:
-        """Return the possible moves and their weights.
+    def _choices(
+        self, number: int, joining: frozenset[int]
+    ) -> tuple[list[tuple[int, int, int]], list[float]]:
+        """Return the possible moves, each as the next state, the transition and the node, and their weights.
 
         A move that fires nothing lets a token wait for a join. Or it would always take its other ways.
         """
         transitions, options = self.pathway.transitions, list[tuple[Move, int]]()
+        state = self.states[number]
         for move in self.machine.firings(state, state):
             sources = transitions[move.fired[0]].source_nodes
             if not move.broken and (len(sources) > 1 or sources[0] not in joining):
@@ -156,7 +165,8 @@ class _Simulator:
                 ahead = [index for index in self.machine.joins_open_to(token) if index not in enabled]
                 if ahead:
                     options.append((Move(state, token[0]), sum(max(transitions[i].count, 1) for i in ahead)))
-        return [move for move, _ in options], list(accumulate(weight for _, weight in options))
+        moves = [(self.number(it.state), it.fired[0] if it.fired else -1, it.node) for it, _ in options]
+        return moves, list(accumulate(weight for _, weight in options))
 
     def _results(self, step: int) -> tuple[list[tuple[int, int]], list[float]]:
         """Return a step's results and their weights. One that only a guard names counts as seen once."""

@@ -67,10 +67,8 @@ def chance_maxima(
     def strongest(block: int) -> NDArray[np.float64]:
         generator = np.random.default_rng([seed, block])
         if in_group is None:
-            bits = np.unpackbits(
-                generator.integers(256, size=(patient_count, _BLOCK // 8), dtype=np.uint8), axis=1
-            )
-            on_case_side = np.concatenate([bits, 1 - bits], axis=1).reshape(-1, _BLOCK)
+            bits = generator.integers(256, size=(patient_count, _BLOCK // 8), dtype=np.uint8)
+            on_case_side = np.unpackbits(np.hstack([bits, ~bits])).reshape(-1, _BLOCK)
         elif sets:
             on_case_side = sets.draw(generator, _BLOCK)
         else:

@@ -12,7 +12,7 @@ def why_stopped(monitor: Monitor) -> str:
         return ""
     if lost := lost_source(monitor):
         return lost
-    if not monitor.replay or (monitor.is_on and not monitor.replay.is_active and not is_tuned(monitor)):
+    if not monitor.replay_id or (monitor.is_on and not is_tuned(monitor) and not _is_replaying(monitor)):
         return (
             "What it had learnt from past cases was erased. "
             "An admin can save its settings for a new replay, and switch it on again."
@@ -35,7 +35,7 @@ def shortfall_of(monitor: Monitor) -> str:
     if not monitor.is_on:
         return ""
     again = "An admin can save its settings for a new replay."
-    is_replaying = bool(monitor.replay and monitor.replay.is_active)
+    is_replaying = _is_replaying(monitor)
     if not is_tuned(monitor):
         until = " until its replay has finished." if is_replaying else f", as it has no replay. {again}"
         return f"It watches only the time limits of its pathway{until}"
@@ -52,6 +52,10 @@ def can_switch_on(monitor: Monitor) -> bool:
         return True
     has_limits = monitor.pathway and from_document(monitor.pathway.document).limits
     return bool(has_limits and monitor.replay and not monitor.replay.is_active)
+
+
+def _is_replaying(monitor: Monitor) -> bool:
+    return bool(monitor.replay and monitor.replay.is_active)
 
 
 def is_tuned(monitor: Monitor) -> bool:

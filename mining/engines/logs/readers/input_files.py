@@ -107,7 +107,7 @@ def _last_row_end(data: bytes) -> int:
     """Return where the last row ends: at a line break outside quotes, if there is one near the end."""
     line_break = b"\n" if b"\n" in data else b"\r"
     last = end = data.rfind(line_break)
-    quotes = data.count(b'"', 0, end)
+    quotes = data.count(b'"', 0, end) if b'"' in data else 0  # Finding none is far quicker than counting.
     while quotes % 2 and end > 0 and last - end < limits.CELL_LENGTH:
         end, later = data.rfind(line_break, 0, end), end
         quotes -= data.count(b'"', max(end, 0), later)
