@@ -128,9 +128,7 @@ def _from_pandas(cells: "pd.Series") -> pl.Series:
 
 def _from_pandas_texts(cells: "pd.Series") -> pl.Series:
     values = np.asarray(cells.array)
-    if (
-        not cells.array[:_SAMPLE_ROWS].isna().any()
-    ):  # Looking at all of them takes as long as converting them.
+    if not cells.array[:_SAMPLE_ROWS].isna().any():  # Looking at them all takes as long as converting.
         with suppress(TypeError, ValueError):
             return pl.Series(values.tolist(), dtype=pl.String)
     known, codes = np.flatnonzero(cells.notna()), np.full(len(cells), -1)

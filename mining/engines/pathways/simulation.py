@@ -29,6 +29,7 @@ from mining.engines.pathways.model import Node, Pathway
 from mining.engines.time_units import DAY, MINUTE, SECOND
 
 T = TypeVar("T")
+_Choice = tuple[int, int, int]  # The next state, the transition fired or -1, and the node that waits.
 
 MAX_CASES = 1_000_000
 MAX_EVENTS = 20_000_000
@@ -145,10 +146,8 @@ class _Simulator:
         point = self.random.random() * cumulative_weights[-1]
         return options[bisect(cumulative_weights, point, 0, len(options) - 1)]
 
-    def _choices(
-        self, number: int, joining: frozenset[int]
-    ) -> tuple[list[tuple[int, int, int]], list[float]]:
-        """Return the possible moves, each as the next state, the transition and the node, and their weights.
+    def _choices(self, number: int, joining: frozenset[int]) -> tuple[list[_Choice], list[float]]:
+        """Return the possible moves and their weights.
 
         A move that fires nothing lets a token wait for a join. Or it would always take its other ways.
         """

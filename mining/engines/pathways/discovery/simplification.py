@@ -129,7 +129,11 @@ class Views:
     """
 
     def __init__(self, miner: Miner) -> None:
-        self._whole, self._miner, self._made = miner, miner.of_sample(), dict[int, Pathway]()
+        self._whole, self._made = miner, dict[int, Pathway]()
+
+    @cached_property
+    def _miner(self) -> Miner:
+        return self._whole.of_sample()
 
     @cached_property
     def denoised(self) -> Denoised | None:
