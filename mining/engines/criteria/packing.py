@@ -143,9 +143,9 @@ def unpack_times(
             # The first event may be of the case in which the activity before it ended.
             case = case[np.append(0, np.cumsum(is_repeat[1:] == 0))]
         part = events[:, first : first + count]
-        part[0], part[1], part[2] = case, start, length
-    events[1:] *= tick
-    events[2] += events[1]
+        part[0] = case
+        np.multiply(start, tick, out=part[1], dtype=np.int64, casting="unsafe")
+        part[2] = part[1] + length.astype(np.int64) * tick if length.any() else part[1]
     return events, counts
 
 

@@ -106,11 +106,11 @@ def _calendar(cases: CaseColumns, rows: Integers, clock: Integers, on_date: Mask
 
 def _workload(starts: Integers, rows: Integers) -> Factor:
     """Count the patients who arrived just before each, over a time in which a few usually do."""
-    rising = np.sort(starts)
+    rising = starts[order := np.argsort(starts)]
     usual = np.median(rising[3:] - rising[:-3]) if len(rising) > 3 else 0
     window = next((it for it in (HOUR, 4 * HOUR, 12 * HOUR, DAY, 7 * DAY) if it >= usual), 28 * DAY)
     arrivals = np.empty(len(starts))
-    arrivals[np.argsort(starts)] = np.searchsorted(rising, rising) - np.searchsorted(rising, rising - window)
+    arrivals[order] = np.searchsorted(rising, rising) - np.searchsorted(rising, rising - window)
     title = f"Other arrivals in the {words.duration(window)} before the patient’s"
     return _of_numbers("workload", "workload", title, arrivals[rows])
 

@@ -114,8 +114,9 @@ def milestones(cases: CaseColumns, steps: Sequence[str]) -> list[FirstTimes]:
     """
 
     def place(step: FirstTimes) -> tuple[float, float, str]:
-        latest = step.times + (DAY - 1) * step.is_date[step.cases]
-        return float(np.median(np.sort(latest))), float(latest.mean()), step.name
+        latest = step.times + (DAY - 1) * step.is_date[step.cases] if step.is_date.any() else step.times
+        middle = np.sort(latest)[[(len(latest) - 1) // 2, len(latest) // 2]]  # Quicker than `np.median`.
+        return float(middle.mean()), float(latest.mean()), step.name
 
     cases.prefetch(steps)
     return sorted((it for step in steps if len((it := FirstTimes.of(cases, step)).cases)), key=place)
