@@ -20,8 +20,15 @@ def open_form(page, kind):
     page.locator(f"main a[href*='/{kind}/new/']").first.click()
 
 
+def leave_by(link):
+    """Going back before the next page has loaded would cancel it."""
+    here = link.page.url
+    link.first.click()
+    link.page.wait_for_url(lambda address: address != here)
+
+
 def leave_and_return(page):
-    follow(page, "Data")
+    leave_by(page.get_by_role("link", name="Data", exact=True))
     page.go_back()
 
 
@@ -34,7 +41,7 @@ def test_controls_and_content_agree_after_back(page, demo_site):
     page.get_by_label("Group B").select_option("All other patients")
     expect(page.locator(".facts")).to_contain_text("All other patients")
     groups = page.locator(".facts").text_content()
-    page.get_by_role("group", name="Differences found").get_by_role("link").first.click()
+    leave_by(page.get_by_role("group", name="Differences found").get_by_role("link"))
     for come_back in (page.go_back, page.reload):
         come_back()
         expect(page.get_by_label("Divide patients by")).to_have_value("attribute:site")
@@ -106,7 +113,7 @@ def test_criteria_are_still_there_after_back(page, demo_site):
     page.wait_for_function("() => history.state?.fields.some(([name]) => name.endsWith('negated'))")
     filtered = rows.text_content()
     assert "found" in filtered
-    rows.get_by_role("link").first.click()
+    leave_by(rows.get_by_role("link"))
     for come_back in (page.go_back, page.reload):
         come_back()
         expect(chips).to_have_text(["Echocardiogram"])

@@ -227,7 +227,13 @@ class Queue:
 
     @cached_property
     def _learning(self) -> Learning:
-        return Learning(self.run, self._judged)
+        """Learn from all verdicts but those on an indicator's miss, which judge the miss."""
+        sent = Assignment.objects.exclude(reason="").filter(case__dataset=self.run.study.dataset_id)
+        answered = sent.filter(
+            case__verdicts__created_at__gte=F("assigned_at"), case__verdicts__undone_at=None
+        )
+        misses = set(answered.values_list("case", flat=True))
+        return Learning(self.run, {case: it for case, it in self._judged.items() if case not in misses})
 
     @cached_property
     def _by_rule(self) -> dict[AppliedRule, Ranks]:

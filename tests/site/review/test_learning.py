@@ -58,6 +58,20 @@ def test_a_verdict_reorders_the_queue_at_once_and_undoing_it_restores_the_order(
     assert queued(run) == before[:FLAGGED] and "Learnt from" not in reviewer.page.text
 
 
+def test_a_verdict_on_an_indicators_miss_teaches_nothing_about_the_studys_reasons(ward, run):
+    before, (first, second) = queued(run), (run.scores.get(rank=rank).trace.case for rank in (1, 2))
+
+    def send(case):
+        assigning.assign(actor=ward.admin, cases=[case], reviewer=ward.physician, reasons=["A long stay"])
+
+    send(first)
+    verdicts.give(actor=ward.physician, case=first, kind="justified")
+    assert (queued(run), Queue(run).lessons, Queue(run).states) == (before, [], {1: "justified"})
+    verdicts.give(actor=ward.physician, case=second, kind="justified")
+    send(second)  # Its verdict was given on the study's reasons.
+    assert like(second)[0] in [it.title for it in Queue(run).lessons]
+
+
 def test_a_care_problem_brings_like_cases_in_and_the_switch_sets_that_aside(ward, run):
     before, last = queued(run), run.scores.get(rank=FLAGGED).trace.case
     title, alike = like(last)
