@@ -21,7 +21,7 @@ from mining.engines.logs.recipes.extract import draw_extract, dump_extract, load
 from mining.engines.logs.recipes.inputs import recipe_for
 from mining.engines.logs.recipes.preview import preview_recipe
 
-BEFORE_RECIPES = "7a4dcf3"  # Release 0.1.0, whose reader took finished logs only.
+BEFORE_RECIPES = "7a4dcf3"  # Release 0.1.0, whose reader took event logs only.
 _RUN_FROM = "import sys; sys.path.insert(0, sys.argv.pop(1)); from careweb.cli import main; main()"
 
 

@@ -25,7 +25,7 @@ class Upload(models.Model):
     studied_by = models.ForeignKey(Member, models.SET_NULL, null=True, related_name="+")
     options = models.JSONField(default=dict)
     recipe = models.JSONField(null=True)  # One that was given, corrected, or saved with the log.
-    proposal = models.JSONField(null=True)  # Careweb's own recipe, unless the file is a finished log.
+    proposal = models.JSONField(null=True)  # Careweb's own recipe, unless the file is an event log.
     preview = models.JSONField(null=True)
     job = models.OneToOneField(Job, models.CASCADE, related_name="upload")  # The latest one.
 

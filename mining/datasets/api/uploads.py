@@ -53,7 +53,7 @@ class UploadOut(JobOut):
     preview = s.DictField(
         allow_null=True, help_text="With `is_partial`, it is of the top of a large file, and not yet of all."
     )
-    recipe = s.SerializerMethodField(help_text="The one that is followed. A finished log needs none.")
+    recipe = s.SerializerMethodField(help_text="The one that is followed. An event log needs none.")
     problem = s.SerializerMethodField(help_text="What stops the import, and the option that fixes it.")
 
     def get_recipe(self, upload: Upload) -> dict[str, Any] | None:

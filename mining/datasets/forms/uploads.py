@@ -166,7 +166,7 @@ class RecipeOptionsForm(_OptionsForm):
 
 
 class MappingForm(_OptionsForm):
-    """The options with which a finished log or another table is read, starting from the guesses."""
+    """The options with which an event log or another table is read, starting from the guesses."""
 
     def __init__(self, *args: Any, upload: Upload) -> None:
         kind, preview = UPLOAD_KINDS[upload.kind], upload.preview or {}

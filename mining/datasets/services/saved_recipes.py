@@ -37,13 +37,13 @@ def of(version: Version) -> SavedRecipe | None:
 
 
 def for_later_files(version: Version) -> Recipe | None:
-    """Return the recipe, unless it is of a finished log. A later one of those may have other columns."""
+    """Return the recipe, unless it is of an event log. A later one of those may have other columns."""
     saved = of(version)
     return saved.recipe if saved and not saved.recipe.is_plain else None
 
 
 def read_by(version: Version) -> Recipe | None:
-    """Return the recipe, even of a finished log. Release 0.1.0 kept none, but its options give it."""
+    """Return the recipe, even of an event log. Release 0.1.0 kept none, but its options give it."""
     if saved := of(version):
         return saved.recipe
     if is_event_table(columns := version.source.get("columns", ())) or _patient_among(columns):
@@ -77,7 +77,7 @@ def patient_attribute(recipe: Recipe | None) -> str:
 def names_a_patient(recipe: Recipe | None, value: str | None) -> bool:
     """Tell whether a value of the `patient_attribute` is one patient's.
 
-    In a finished log the column is guessed from its name, so "unknown", "0" and "Ann Lee" link no stays.
+    In an event log the column is guessed from its name, so "unknown", "0" and "Ann Lee" link no stays.
     """
     return bool(value and recipe and (not _is_finished_log(recipe) or re.search("[1-9]", value)))
 
@@ -99,7 +99,7 @@ def _patient_among(columns: Iterable[str]) -> str:
 
 
 def source(read: ReadResult, file_name: str, before: Version | None) -> dict[str, object]:
-    """Return what the next version keeps. A finished log that is added leaves the recipe of tables alone."""
+    """Return what the next version keeps. An event log that is added leaves the recipe of tables alone."""
     if not read.recipe:
         return {}
     if read.recipe.is_plain and before and for_later_files(before):

@@ -28,7 +28,7 @@ _TABLE_FORMATS = ("csv", "excel", "parquet")
 
 
 def followed(upload: Upload) -> Recipe | None:
-    """Return the upload's recipe, or None for a finished log, which its options describe."""
+    """Return the upload's recipe, or None for an event log, which its options describe."""
     recipe = upload.followed_recipe
     return _in_zone(Recipe.checked(recipe), upload.options["timezone"]) if recipe else None
 
@@ -80,12 +80,12 @@ def proposal_for(upload: Upload, path: Path, options: ReadOptions) -> Recipe | N
 
 
 def can_start_from(upload: Upload) -> bool:
-    """Return whether the upload is a table that is read as a finished log, but could follow a recipe."""
+    """Return whether the upload is a table that is read as an event log, but could follow a recipe."""
     return upload.kind == "log" and (upload.preview or {}).get("format") in _TABLE_FORMATS
 
 
 def start_from_columns(*, actor: Member, upload: Upload, options: ReadOptions) -> None:
-    """Turn the columns that were chosen for a finished log into a recipe."""
+    """Turn the columns that were chosen for an event log into a recipe."""
     assert upload.preview
     name = table_name(upload.file_name.partition(".")[0]) or "Table"
     recipe = plain_recipe(name, upload.preview["columns"], options)

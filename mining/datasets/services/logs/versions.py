@@ -39,7 +39,7 @@ class Merge(Parameters):
 
 
 def previous_import(dataset: Dataset | None) -> PreviousImport | None:
-    """Return the options and columns with which the log's last file was read, if that was a finished log."""
+    """Return the options and columns with which the log's last file was read, if that was an event log."""
     source = dataset.version.source if dataset and not saved_recipes.for_later_files(dataset.version) else {}
     return (
         PreviousImport(ReadOptions.checked(source["options"]), source["columns"])

@@ -50,7 +50,7 @@ class Input:
     recipe: Recipe
     files: MatchedFiles
     notes: list[str] = field(default_factory=list)
-    # For a finished log whose columns were guessed: the guesses, and why they do not suffice.
+    # For an event log whose columns were guessed: the guesses, and why they do not suffice.
     guessed: ReadOptions | None = None
     problem: Refusal | None = None
 
@@ -177,7 +177,7 @@ class _Opener:
             return Input(recipe, matched, _passed_over([*others, *matched.unknown]))
         groups = tables_of(tables)
         if len(groups) > 1 and (logs := [file.name for file in tables if file.sample.format == "xes"]):
-            raise Refusal(f"{listed(logs[:1])} is a finished log, unlike the other files. Give it alone.")
+            raise Refusal(f"{listed(logs[:1])} is an event log, unlike the other files. Give it alone.")
         if len(groups) > 1:
             return self._proposed(propose_for_tables(groups, self.options), groups, others)
         parts = []

@@ -25,7 +25,7 @@ def plain_recipe(name: str, columns: Sequence[str], options: ReadOptions) -> Rec
 
 
 def options_of(recipe: Recipe) -> ReadOptions:
-    """Return the recipe's options, with the columns of a finished log filled in."""
+    """Return the recipe's options, with the columns of an event log filled in."""
     if not recipe.is_plain:
         return recipe.options
     table, step = recipe.tables[0], recipe.tables[0].events[0]
@@ -34,7 +34,7 @@ def options_of(recipe: Recipe) -> ReadOptions:
 
 
 def with_options(recipe: Recipe, options: ReadOptions) -> Recipe:
-    """Return the recipe with what the options set. Only a finished log takes those that name columns."""
+    """Return the recipe with what the options set. Only an event log takes those that name columns."""
     settings = recipe.options.model_copy(update=_settings(options).model_dump(exclude_defaults=True))
     given = {field: value for field in COLUMN_OPTIONS if (value := getattr(options, field)) is not None}
     first, *others = recipe.tables

@@ -77,7 +77,7 @@ class EventStep(Times):
     def _has_activity(self) -> Self:
         if not (self.name or self.activity):
             raise ValueError(f"Give the events of {quoted(self.start)} a name, or choose a column for it.")
-        if self.optional and not self.start:  # Only a finished log may have order alone.
+        if self.optional and not self.start:  # Only an event log may have order alone.
             raise ValueError(f"Choose the column with the time of {quoted(self.title)}.")
         return self
 
@@ -271,7 +271,7 @@ class Recipe(Parameters):
 
     @property
     def is_plain(self) -> bool:
-        """Return whether this is a finished event log, which `ReadOptions` alone can describe."""
+        """Return whether this is already an event log, which `ReadOptions` alone can describe."""
         table, *others = self.tables
         if others or self.case_table or len(table.events) != 1 or table.attributes or table.filters:
             return False

@@ -1,4 +1,4 @@
-"""Proposes the recipe of one table that is not a finished log by its columns' names."""
+"""Proposes the recipe of one table that is not an event log by its columns' names."""
 
 from mining.engines.logs.readers.options import ReadOptions
 from mining.engines.logs.readers.statuses import status_column
@@ -23,7 +23,7 @@ def single_table(table: Profile, guessed: ReadOptions, given: ReadOptions) -> Re
     has_row_per_case = case is None or case.count <= MAX_ROWS_PER_CASE * case.distinct
     if case and not (is_complete or given.case) and hints.PATIENT(case.name) and not hints.STAY(case.name):
         has_row_per_case |= len(moments) > 2 and not table.split(case)  # Each row is a visit of its own.
-    # An activity with its start and end is a finished log, even with one event a case.
+    # An activity with its start and end is an event log, even with one event a case.
     if (
         has_row_per_case
         and len(moments) >= 2 + bool(guessed.activity)
