@@ -97,9 +97,7 @@ def time_axis_for(events: Sequence[ShownEvent]) -> tuple[Callable[[int], float],
 
         ticks = [0, *(tick for tick in _TICKS if scale / 2 <= tick <= span)]
         labels = {"tickvals": list(map(place, ticks)), "ticktext": ["0", *map(words.duration, ticks[1:])]}
-        return place, axis(
-            "Time since the first event (later time is compressed)", **labels, range=_padded(place(span))
-        )
+        return place, axis("Since the first event (log scale)", **labels, range=_padded(place(span)))
     name, unit = (
         ("Days", DAY) if span > 3 * DAY else ("Hours", HOUR) if span > 3 * HOUR else ("Minutes", MINUTE)
     )
