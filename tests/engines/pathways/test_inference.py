@@ -15,7 +15,7 @@ from mining.engines.pathways.conformance.alignment import align
 from mining.engines.pathways.discovery.construction import Plan
 from mining.engines.pathways.discovery.guards import cut_points
 from mining.engines.pathways.discovery.inference import Miner, PathwayParameters, infer
-from mining.engines.pathways.discovery.simplification import FULL_DETAIL, Views, at_detail
+from mining.engines.pathways.discovery.simplification import FULL_DETAIL, Views, at_detail, is_readable
 from mining.engines.pathways.discovery.stages import MERGES, nodes_by_merging
 from mining.engines.pathways.discovery.variants import commonest_variants
 from mining.engines.pathways.document import from_json, to_json
@@ -192,6 +192,17 @@ def test_detail_rises_from_the_main_route_to_everything():
     assert covered[0] < covered[1] < covered[2] == 1
     assert Views(miner).opening < FULL_DETAIL
     assert Views(Miner(heart_failure_log(300), PathwayParameters())).opening == FULL_DETAIL
+
+
+def test_a_simple_view_lets_patients_go_without_what_many_do_not_have():
+    chance, drugs = Random(0), [f"drug{it}" for it in range(8)]
+    cases = [
+        " ".join(["in", *["triage"] * (number % 3 > 0), *chance.sample(drugs, chance.randint(4, 7)), "out"])
+        for number in range(300)
+    ]
+    view = at_detail(Miner(log := log_of(*cases), PathwayParameters()), 2)
+    assert align(view, log).fits.all()
+    assert is_readable(view)
 
 
 def test_levels_that_look_alike_are_offered_once():

@@ -50,6 +50,8 @@ class Pruning:
         share = np.bincount(arrow) / np.bincount(source - lowest)[sources - lowest]
         others = np.flatnonzero(~kept & (weight >= self.arrow_floor) & (share >= self.choice_share))
         kept[others[np.argsort(-weight[others], kind="stable")][: max(room, 0)]] = True
+        # Whatever the room, or a step that many patients go without would read as compulsory.
+        kept[others[~needed[others] | (weight[others] >= self.node_floor)]] = True
         if len(cases):
             self._connect_companions(sources, targets, weight, taken, cases, kept)
         return set(zip(sources[kept].tolist(), targets[kept].tolist(), strict=True))

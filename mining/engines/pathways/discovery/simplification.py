@@ -115,10 +115,15 @@ def _typical_activities(miner: Miner) -> list[int]:
 def is_readable(pathway: Pathway) -> bool:
     """Return whether a pathway is small enough to take in at first sight."""
     copies = len(pathway.steps) - len(pathway.activities)
+    # The way round an optional branch runs beside it, and crosses nothing.
+    bypasses = sum(
+        len(ends := (*each.source_nodes, *each.targets)) == 2 and all(map(pathway.routes_only, ends))
+        for each in pathway.transitions
+    )
     return (
         len(pathway.steps) <= 40
         and copies <= min(8, len(pathway.activities))
-        and len(pathway.transitions) <= 10 + 1.3 * len(pathway.steps)
+        and len(pathway.transitions) - bypasses <= 10 + 1.3 * len(pathway.steps)
     )
 
 
