@@ -4,7 +4,7 @@ from dataclasses import replace
 import pytest
 
 from mining.engines.logs.activities import proposal
-from mining.engines.logs.activities.grouping import grouped, with_stays
+from mining.engines.logs.activities.grouping import events_named, grouped, with_stays
 from mining.engines.logs.activities.placing import with_new_placed
 from mining.engines.logs.activities.proposal import propose
 from mining.engines.logs.activities.settings import ActivitySettings, ReferenceRange
@@ -119,7 +119,7 @@ def ordered_rows(unit):
     chance, rows = random.Random(0), []
     for number in range(60):
         names = [f"rare{it}" for it in chance.sample(range(900), 6)] + ["Saline", *["Insulin"] * 9]
-        names += [["Heparin", "HEPARIN sodium", "Heparinoid"][number % 3]] * (number < 30)
+        names += [["Heparin", "HEPARIN sodium", "Heparinoid"][number % 3] if number < 30 else "Heparin flush"]
         rows += [
             Row(str(number), it, ORIGIN + number * DAY, "500 mL" if it == "Saline" else f"5 {unit}", "T7")
             for it in names
@@ -131,11 +131,12 @@ def test_doses_tell_a_table_of_drugs_whose_forms_are_joined_and_whose_fluids_are
     log = log_of(ordered_rows("mg"), "source table")
     assert patients_by_step(log, propose(log)) == {
         "Insulin": 60,
-        "Heparin": 20,
+        "Heparin (grouped)": 20,
         "Heparinoid": 10,
         "T7: other": 60,
     }
     assert propose(log).maps_show_firsts
+    assert events_named(log, propose(log), ["Heparin (grouped)"]).sum() == 20
     tests = log_of(ordered_rows("mg/L"), "source table")
     assert patients_by_step(tests, propose(tests)) == {"T7": 60}
 

@@ -14,10 +14,12 @@ from mining.engines.logs.activities.counts import (
 )
 from mining.engines.logs.activities.settings import Group
 from mining.engines.logs.event_log import EventLog
+from mining.engines.logs.limits import NAME_LENGTH
 from mining.engines.logs.spellings import plain_words
 
 MAX_DRUGS = 8  # They run side by side, and a map has room for no more.
 MIN_SHARE = 0.1  # Of the cases.
+GROUPED = " (grouped)"
 
 
 def common_drugs(log: EventLog, family: str, members: Sequence[str]) -> list[Group]:
@@ -33,14 +35,22 @@ def common_drugs(log: EventLog, family: str, members: Sequence[str]) -> list[Gro
         and np.average(is_dosed, weights=[events[it] for it in members]) <= 0.5
     ):
         return []
-    drug_of = _drugs_by_name([name for name in members if not doses.is_volume(usual[name])])
+    is_fluid = {name: doses.is_volume(usual[name]) or hints.hints(hints.FLUSH, name) for name in members}
+    drug_of = _drugs_by_name([name for name in members if not is_fluid[name]])
     drugs = log.activity.renamed([drug_of.get(name, "") for name in log.activity.names])
     cases, forms = distinct_by_name(drugs, log.case_of_event), defaultdict(list)
     for name, drug in drug_of.items():
         forms[drug].append(name)
     ranked = np.argsort(-events_by_name(drugs), kind="stable")
     common = ranked[cases[ranked] >= max(MIN_CASES, MIN_SHARE * log.case_count)][:MAX_DRUGS].tolist()
-    return [Group(name=name, activities=tuple(forms[name])) for name in (drugs.names[it] for it in common)]
+    return [_step(name, forms[name]) for name in (drugs.names[it] for it in common)]
+
+
+def _step(name: str, forms: Sequence[str]) -> Group:
+    """Name a step of several forms unlike any, since criteria take a recorded name for that form alone."""
+    if len(forms) > 1:
+        name = name[: NAME_LENGTH - len(GROUPED)] + GROUPED
+    return Group(name=name, activities=tuple(forms))
 
 
 def _drugs_by_name(names: Sequence[str]) -> dict[str, str]:

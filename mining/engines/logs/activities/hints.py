@@ -40,6 +40,7 @@ MEDICATION = _any_of(
     "drug*, medicat*, medicament*, medicine*, meds, prescri*, pharma*, infusion*, e?mar, rx, "
     "arznei*, medikament*, geneesmiddel*"
 )
+FLUSH = _any_of("flush*")  # It keeps a line open, and is no treatment, whatever its unit.
 ABOUT_A_DRUG = _any_of("level*, screen*, test*, assay*, monitoring, allerg*, review*")
 
 CATEGORY = _any_of(
@@ -47,6 +48,7 @@ CATEGORY = _any_of(
     "phase, discipline, chapter, afdeling, abteilung, fach*"
 )
 TEAM = _any_of("team*, ward, unit, site, firm, department*, dept, afdeling, abteilung, equipe")
+OF_AN_AMOUNT = _any_of("dos*, form, result*, value*, measure*, quantity, amount, rate")  # As in "dose unit".
 LOWER_LIMIT = _any_of("low, lower, lo, min, minimum, lln, ondergrens, untergrenze")
 UPPER_LIMIT = _any_of("high, upper, hi, max, maximum, uln, bovengrens, obergrenze")
 REFERENCE = _any_of("ref, referen*, range, normal*, norm, limit, lln, uln, \\w*grens, \\w*grenze, low, high")
