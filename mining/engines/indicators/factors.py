@@ -9,7 +9,7 @@ import numpy as np
 
 from mining.engines import words
 from mining.engines.criteria.base import Visibility
-from mining.engines.criteria.cases import CaseColumns, EventTable, Integers, Mask, local_times
+from mining.engines.criteria.cases import CaseColumns, EventTable, Integers, Mask, cases_with, local_times
 from mining.engines.criteria.events import EventFilter
 from mining.engines.criteria.hours import WEEKDAYS
 from mining.engines.criteria.waits import Floats
@@ -58,7 +58,11 @@ def factors_at(
     starting = starting.where(is_origin)
     on_date = np.zeros(cases.count, bool)
     if days := starting.days:
-        on_date[starting.case[days.finish_is_date if origin else days.start_is_date]] = True
+        is_date = days.finish_is_date if origin else days.start_is_date
+        # Beside an event with a time, one with only a date may have come at any hour of that day.
+        is_timed = cases_with(cases, starting.case[~is_date])
+        on_date = cases_with(cases, starting.case) & ~is_timed
+        starting = starting.where(~is_date | on_date[starting.case])
 
     def may_see(name: str) -> bool:
         return visibility.attributes is None or name in visibility.attributes

@@ -18,6 +18,7 @@ from mining.engines.criteria.base import Visibility
 from mining.engines.indicators.definition import Evaluation, Indicator
 from mining.engines.indicators.drivers import Driver, Drivers, find_drivers
 from mining.engines.indicators.factors import NONE_YET, Factor, Known
+from mining.engines.indicators.measures import in_words
 from mining.engines.stats.disclosure import HIDDEN, Disclosure
 from mining.engines.stats.stepwise import ALPHA
 from mining.indicators.services.measuring import Patients, definition_of
@@ -118,6 +119,16 @@ class Analysis:
     @property
     def meaning(self) -> str:
         return who_is_a_miss(self.definition, self.visibility)
+
+    @property
+    def cutoff(self) -> str:
+        """Say where the worst quarter begins, if that is what makes a miss."""
+        definition, found, scale = self.definition, self.found, self.definition.measure.scale
+        if self.disclosure or scale == "share" or definition.goal is not None or not found.is_miss.any():
+            return ""
+        values = self.evaluation.measured.value[found.rows[found.is_miss]]
+        edge, side = (values.max(), "less") if definition.direction > 0 else (values.min(), "more")
+        return f"Here that is {in_words(edge, scale)} or {side}."
 
     @property
     def sentence(self) -> str:

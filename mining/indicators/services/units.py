@@ -54,5 +54,6 @@ def funnel_of(analysis: Analysis, key: str = "") -> Funnel | None:
 
 def _unlike_a_team(factor: Factor) -> int:
     is_attribute = factor.kind in ("attribute", "event_attribute") and factor.numbers is None
+    is_attribute = is_attribute and not hints.hints(hints.OF_AN_AMOUNT, factor.name)
     is_team = is_attribute and hints.hints(hints.TEAM, factor.name)
     return [is_team, factor.kind == "resource", is_attribute, True].index(True)

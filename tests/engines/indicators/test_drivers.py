@@ -14,6 +14,7 @@ from mining.engines.indicators.definition import Indicator
 from mining.engines.indicators.drivers import delays, drivers_among, find_drivers
 from mining.engines.indicators.factors import Known, factors_at
 from mining.engines.indicators.funnel import funnel
+from mining.engines.logs.editing import place_dates
 from mining.engines.logs.event_log import Event, EventLog, Precision, TextColumn
 from mining.engines.stats.stepwise import associations
 from mining.engines.synthetic.emergency import emergency_log
@@ -132,3 +133,15 @@ def test_hours_are_the_hospitals_even_if_the_log_has_dates_in_another_zone():
     labels = {it.name: [it.labels[level] for level in it.level] for it in found}
     assert labels["hour"] == ["20:00 to 24:00", "Not recorded", "Not recorded"]
     assert labels["weekday"] == ["Sunday", "Monday", "Tuesday"]
+
+
+def test_a_stay_starts_with_its_timed_event_and_not_with_a_date_of_that_day():
+    def events(hour, team):
+        drug = Event("Drug", 0, resource="Pharmacy", precision=Precision.DATE_START.value)
+        return [Event("Admitted", hour * HOUR, resource=team), drug]
+
+    log = place_dates(EventLog.of({str(it): events(*[(1, "A"), (9, "B")][it % 2]) for it in range(4)}, "UTC"))
+    found = factors_at(LogCases(log, "UTC"), np.arange(4), np.zeros(4, int), None, Known([], []))
+    labels = {it.name: [it.labels[level] for level in it.level] for it in found}
+    assert labels["resource"] == ["A", "B"] * 2
+    assert labels["hour"] == ["00:00 to 04:00", "08:00 to 12:00"] * 2

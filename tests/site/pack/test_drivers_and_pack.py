@@ -121,6 +121,19 @@ def test_a_long_stay_is_put_down_to_where_it_was_spent_and_not_to_its_end(ward):
     assert found["delay"]["sentence"].endswith("all was spent after “Ward”.")
 
 
+def test_the_drivers_of_a_stay_say_how_long_a_miss_is_and_take_no_dose_unit_for_a_team(ward):
+    start = PATIENTS[0].start
+    log = EventLog.of(
+        {f"{it:02}": [Event("In", start), Event("Out", start + it * DAY)] for it in range(1, 41)}
+    )
+    columns = {"dose_unit": ["mg", "mL"] * 20, "ward": ["East", "East", "West", "West"] * 10}
+    log = replace(log, case_attributes={name: TextColumn.of(values) for name, values in columns.items()})
+    indicator = add_indicator(ward, ward.add_log(log), "Stay", kind="stay")
+    page = client_of(ward.physician).get(ward.url("indicator:drivers", indicator.pk))
+    assert "Here that is 31 d or more." in " ".join(page.text.split())
+    assert page.context["funnel"].title == "ward"
+
+
 def test_researchers_get_shared_attributes_and_no_exact_count(ward, indicator):
     response = Api(ward.researcher).send("get", "indicator_drivers", indicator.pk)
     found, page = response.json(), client_of(ward.researcher).get(ward.url("indicator:drivers", indicator.pk))
