@@ -21,6 +21,7 @@ from careweb.analyses.sources import Source, files_in, holds_pandas, refusals_ab
 from careweb.errors import Refusal
 from careweb.local.files import output_file
 from mining.engines.logs.date_only import as_midnights, with_dates_at_midnight
+from mining.engines.logs.editing import relabelled
 from mining.engines.logs.event_log import EventLog
 from mining.engines.logs.likely_zone import dates_beside_times, likely_offset
 from mining.engines.logs.readers.options import COLUMN_FIELDS, DAY_ORDERS, ReadOptions
@@ -213,7 +214,7 @@ def _settings(log: EventLog, source: object) -> ActivitySettings:
 
 
 def _grouped(log: EventLog, settings: ActivitySettings, with_members: bool, for_map: bool) -> EventLog:
-    from mining.engines.logs.activities import grouping, wording
+    from mining.engines.logs.activities import grouping, naming, wording
 
     for line in wording.check_fit(settings, log):
         warn(line)
@@ -221,7 +222,10 @@ def _grouped(log: EventLog, settings: ActivitySettings, with_members: bool, for_
         note(line)
     if settings.maps_show_firsts and for_map:
         settings = settings.at("first")
-    return grouping.grouped(grouping.with_stays(log, settings), settings, with_members=with_members)
+    # A stay's end or a death then means the whole group. Only steps are left, so they get their names back.
+    settings, renamed = naming.with_distinct_names(settings, log)
+    steps = grouping.grouped(grouping.with_stays(log, settings), settings, with_members=with_members)
+    return relabelled(steps, {new: old for old, new in renamed.items()}) if renamed else steps
 
 
 def _report(found: ReadResult, given: ReadOptions, is_proposed: bool) -> None:

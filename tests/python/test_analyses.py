@@ -183,3 +183,14 @@ def test_the_manuals_page_runs_without_the_site_or_pyarrow(tmp_path):
     assert done.returncode == 0, done.stderr
     assert "InputWarning" not in done.stderr
     assert all(f"careweb.{name}(" in "".join(script) for name in FUNCTIONS)
+
+
+def test_a_stay_ends_with_the_whole_group_that_is_named_like_one_of_its_activities(tmp_path):
+    days = [("In", 1), ("Died", 2), ("Out", 3)]
+    rows = [("a", name, f"2024-01-0{day} 10:00") for name, day in days] + [("b", "Death", "2024-01-01 10:00")]
+    (path := tmp_path / "activities.json").write_text(
+        '{"groups": [{"name": "Death", "activities": ["Death", "Died"]}], "stay_ends": ["Death", "Out"],'
+        ' "outcomes": {"Death": "death"}, "death_is_only_end": true}'
+    )
+    log = pl.DataFrame(rows, ["case", "activity", "start"], orient="row")
+    assert careweb.read(log, activities=path)["activity"].to_list() == ["In", "Death", "Death"]

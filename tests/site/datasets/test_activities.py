@@ -17,6 +17,7 @@ from mining.engines.criteria.case_facts import LengthOfStay
 from mining.engines.criteria.cohorts import Definition
 from mining.engines.criteria.events import HasEvent
 from mining.engines.logs.activities.settings import ActivitySettings, Group
+from mining.engines.logs.event_log import Event, EventLog
 from mining.engines.logs.writing import log_table
 from mining.engines.time_units import DAY, SECOND
 from mining.labels.services import rounds
@@ -329,3 +330,20 @@ def test_a_log_uploaded_on_the_page_gets_the_proposals_before_its_first_studies(
         "log_patterns": "recorded",
     }
     assert choices.detectors_for(ward.hospital.datasets.get()).exists()
+
+
+def test_a_group_that_is_named_like_a_recorded_activity_has_one_count_everywhere(ward):
+    drugs = ["Heparin"] * 3 + ["Heparin sodium"] * 4 + ["Aspirin"] * 2
+    cases = {f"p{n}": [Event("In", ORIGIN), Event(drug, ORIGIN + DAY)] for n, drug in enumerate(drugs)}
+    dataset = ward.hospital.datasets.create(kind="log", name="Drugs")
+    store_log(dataset, EventLog.of(cases), {})
+    for members in (("Heparin", "Heparin sodium"), ("Heparin sodium",)):
+        groups = (Group(name="Heparin", activities=members), Group(name="Aspirin", activities=("Aspirin",)))
+        save(ward, dataset, ActivitySettings(groups=groups, key_steps=("Heparin",)))
+        version = dataset.version
+        shown = {name: count for name, count, _ in version.summary["steps"]}
+        assert shown == {"In": 9, "Heparin (grouped)": 7, "Aspirin": 2}
+        for name, count in (shown | {"Heparin": 3}).items():
+            assert criteria.evaluate(version, [HasEvent(activities=(name,))]).sum() == count
+        assert version.summary["singled_out"] == {"Heparin (grouped)": 7}
+        assert "is now “Heparin (grouped)”" in version.source["notes"][-1]

@@ -16,11 +16,13 @@ from mining.engines.logs.activities.grouping import (
     events_named,
     with_stays,
 )
+from mining.engines.logs.activities.naming import with_distinct_names
 from mining.engines.logs.activities.placing import with_new_placed
 from mining.engines.logs.activities.proposal import propose
 from mining.engines.logs.activities.settings import ActivitySettings
 from mining.engines.logs.activities.wording import in_words
 from mining.engines.logs.event_log import EventLog
+from mining.engines.words import quoted
 from mining.models.datasets import Dataset, Version
 
 KEY = "activities"
@@ -52,6 +54,11 @@ def with_settings(
             notes.append(settings.reasons["groups"])
     else:
         settings = ActivitySettings()
+    settings, renamed = with_distinct_names(settings, log)
+    notes += [
+        f"The group {quoted(old)} is now {quoted(new)}, since a recorded activity has its name."
+        for old, new in renamed.items()
+    ]
     document = settings.as_json()
     added = {KEY: document, "notes": notes} if document else {}
     return with_stays(log, settings), {key: it for key, it in source.items() if key != KEY} | added

@@ -12,14 +12,13 @@ from mining.engines.logs.activities.counts import (
     distinct_by_name,
     events_by_name,
 )
+from mining.engines.logs.activities.naming import as_grouped
 from mining.engines.logs.activities.settings import Group
 from mining.engines.logs.event_log import EventLog
-from mining.engines.logs.limits import NAME_LENGTH
 from mining.engines.logs.spellings import plain_words
 
 MAX_DRUGS = 8  # They run side by side, and a map has room for no more.
 MIN_SHARE = 0.1  # Of the cases.
-GROUPED = " (grouped)"
 
 
 def common_drugs(log: EventLog, family: str, members: Sequence[str]) -> list[Group]:
@@ -48,9 +47,7 @@ def common_drugs(log: EventLog, family: str, members: Sequence[str]) -> list[Gro
 
 def _step(name: str, forms: Sequence[str]) -> Group:
     """Name a step of several forms unlike any, since criteria take a recorded name for that form alone."""
-    if len(forms) > 1:
-        name = name[: NAME_LENGTH - len(GROUPED)] + GROUPED
-    return Group(name=name, activities=tuple(forms))
+    return Group(name=as_grouped(name) if len(forms) > 1 else name, activities=tuple(forms))
 
 
 def _drugs_by_name(names: Sequence[str]) -> dict[str, str]:

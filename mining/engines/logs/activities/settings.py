@@ -226,7 +226,7 @@ class ActivitySettings(Parameters):
             merged[name] = Group.checked(fields)
         # A group that is called after its one activity leaves that name to the activity.
         own = {group.name for group in self.groups if group.name in group.activities}
-        followed = self._singled_out_as({name: new for name, new in names.items() if name not in own})
+        followed = self.singled_out_as({name: new for name, new in names.items() if name not in own})
         return self.changed(groups=list(merged.values()), **followed)
 
     def without_groups(self, names: Collection[str]) -> Self:
@@ -257,7 +257,7 @@ class ActivitySettings(Parameters):
             for group in placed.groups
         ]
         ranges = {merged[name]: it for name, it in self.ranges.items() if name in merged} | self.ranges
-        return placed.changed(groups=groups, ranges=ranges, **self._singled_out_as(merged)).without(merged)
+        return placed.changed(groups=groups, ranges=ranges, **self.singled_out_as(merged)).without(merged)
 
     def without(self, names: Collection[str]) -> Self:
         """Return the settings with no mention of these activities and values."""
@@ -284,13 +284,19 @@ class ActivitySettings(Parameters):
             },
         )
 
-    def _singled_out_as(self, names: Mapping[str, str]) -> dict[str, object]:
+    def singled_out_as(self, names: Mapping[str, str]) -> dict[str, object]:
+        """Return the fields that single out steps, with these new names."""
         return {
             "stay_starts": _renamed(self.stay_starts, names),
             "stay_ends": _renamed(self.stay_ends, names),
             "key_steps": _renamed(self.key_steps, names),
             "outcomes": {names.get(name, name): kind for name, kind in self.outcomes.items()},
         }
+
+
+def is_leftovers(step: str) -> bool:
+    """Tell whether a step is named as a group of all that is left, and so is no one step of care."""
+    return step == OTHER or step.endswith(REST)
 
 
 def _renamed(listed: tuple[str, ...], names: Mapping[str, str]) -> tuple[str, ...]:
