@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,11 +14,10 @@ from mining.engines.anomaly.priority.groups import Groups
 from mining.engines.anomaly.priority.questions import Asks, Question
 from mining.engines.anomaly.priority.timeline import Activities, Floats, Mask
 from mining.engines.anomaly.series.model import NO_SERIES, SeriesModel
+from mining.engines.anomaly.series.steps import FIRST
 from mining.engines.anomaly.stored import about_as_array, read_about
+from mining.engines.logs.activities.settings import ActivitySettings, is_leftovers
 from mining.engines.logs.calendar_days import Ints
-
-if TYPE_CHECKING:
-    from mining.engines.logs.activities.settings import ActivitySettings
 
 FORMAT = 2  # Raise it when stored arrays would mean something else.
 _ARRAYS = ("groups", "once_a_case", "z_scores", "pairs", "misdated", "priorities")
@@ -31,8 +30,12 @@ class Stakes(NamedTuple):
     outcomes: frozenset[str] = frozenset()
 
     @classmethod
-    def of(cls, settings: "ActivitySettings") -> "Stakes":
+    def of(cls, settings: ActivitySettings) -> "Stakes":
         return cls(frozenset(settings.key_steps), frozenset(settings.outcomes))
+
+    def is_no_step(self, name: str) -> bool:
+        """Tell whether it is a group of leftovers, which is never owed unless it is a key step."""
+        return is_leftovers(name.removesuffix(FIRST)) and name not in self.key_steps
 
 
 NO_STAKES = Stakes()

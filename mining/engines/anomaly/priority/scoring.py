@@ -219,6 +219,8 @@ def reasons(judged: JudgedLog, scored: ScoredLog, cases: Ints) -> list[list[Case
             ]
         told = {reason.activity for reason in found[case]}
         unusual = [it for it in unusual if it.activity not in told]
+        if (of_steps := [it for it in unusual if not judged.model.stakes.is_no_step(it.activity)]) or told:
+            unusual = of_steps
         found[case] = [*found[case][: MAX_REASONS - 1], *unusual][:MAX_REASONS]
     return list(found.values())
 
@@ -272,9 +274,10 @@ def apply(model: Model, log: EventLog, unusual: Floats, progress: Progress = sil
 
 
 def _episodes(series: SeriesModel, stakes: Stakes, log: EventLog) -> Episodes:
-    """Return the episodes that are about care, which an outcome is not."""
+    """Return the episodes that are about care, which an outcome or a group of leftovers is not."""
+    no_care = stakes.outcomes.union(filter(stakes.is_no_step, log.activity.names))
     found = find_episodes(series, log).items()
-    return {case: [it for it in own if it.activity not in stakes.outcomes] for case, own in found}
+    return {case: [it for it in own if it.activity not in no_care] for case, own in found}
 
 
 def _learn(sample: Timeline, stakes: Stakes, series: SeriesModel, pairs: Ints, progress: Progress) -> Model:

@@ -14,7 +14,6 @@ from mining.engines.anomaly.priority.model import Model
 from mining.engines.anomaly.priority.questions import Asks
 from mining.engines.anomaly.priority.terms import Terms, answer_terms, quantity_terms
 from mining.engines.anomaly.priority.timeline import Floats, Mask
-from mining.engines.logs.activities.settings import OTHER, REST
 
 FITTED = {
     "answer": -5.7,
@@ -91,7 +90,7 @@ def terms_of(model: Model, found: Deviations) -> list[tuple[Mask, Terms]]:
 
 
 def weigh(model: Model, found: Deviations) -> Floats:
-    asks, activity, _ = model.asked[:, model.groups["question"][found.group]]
+    asks, activity, other = model.asked[:, model.groups["question"][found.group]]
     log_odds, coefficients = np.zeros(len(asks)), FITTED | ASSUMED
     for rows, terms in terms_of(model, found):
         log_odds[rows] = sum(coefficients[name] * term for name, term in terms.items())
@@ -103,9 +102,8 @@ def weigh(model: Model, found: Deviations) -> Floats:
         np.array([name in it for name in model.activities.names], bool)[activity] for it in model.stakes
     )
     is_outcome |= model.activities.cuts_short[activity] & (asks >= Asks.WAIT)
-    # A group of leftovers names no step of care, so it is the opposite of a key step.
-    is_rest = np.array([it == OTHER or it.endswith(REST) for it in model.activities.names], bool)[activity]
-    weight -= KEY_STEP * (is_rest & ~is_key)
+    is_rest = np.array([model.stakes.is_no_step(it) for it in model.activities.names], bool)
+    weight[is_rest[activity] | is_rest[np.where(asks == Asks.PRECEDES, other, activity)]] = -np.inf
     # An outcome is what befell the patient, and never care that was owed or given.
     return np.where(is_outcome, -np.inf, weight + KEY_STEP * is_key)
 

@@ -247,7 +247,11 @@ def test_hours_count_between_times_of_day_in_a_log_of_mostly_dates():
     assert priorities(log)[SEVERE] >= STRONG
 
 
-def test_a_missing_group_of_leftovers_weighs_less_than_a_missing_step():
+def test_a_missing_group_of_leftovers_is_no_deviation():
     log = edited(WARD, {SEVERE: without("Fluids")})
     names = log.activity.renamed([it.replace("Fluids", "Fluids: other") for it in log.activity.names])
-    assert priorities(replace(log, activity=names))[SEVERE] == pytest.approx(priorities(log)[SEVERE] - 2)
+    assert priorities(log)[SEVERE] >= STRONG
+    log, unusual = replace(log, activity=names), np.zeros(log.case_count)
+    assert not scoring.fit(log, unusual).reasons(SEVERE)
+    [reason] = scoring.fit(log, unusual, Stakes(key_steps=frozenset({"Fluids: other"}))).reasons(SEVERE)
+    assert reason.title == "No Fluids: other"
