@@ -12,7 +12,7 @@ from careweb.errors import Refusal
 from mining.engines.criteria.cases import LogCases
 from mining.engines.logs.activities.counts import events_by_name
 from mining.engines.logs.activities.grouping import is_one_of
-from mining.engines.logs.activities.settings import ActivitySettings
+from mining.engines.logs.activities.settings import ActivitySettings, is_leftovers
 from mining.engines.logs.activities.stay_ends import propose_stay_ends
 from mining.engines.logs.event_log import NO_VALUE, EventLog, Precision
 from mining.engines.logs.series import find_series
@@ -24,12 +24,13 @@ from mining.engines.patterns.log_parameters import LogQuery
 from mining.engines.patterns.mining_input import FactOptions, MiningInput
 from mining.engines.patterns.on_logs import groups, items
 from mining.engines.patterns.on_logs.cutting import STAY_RATIO, UNMATCHED, cut_alike, shuffled
+from mining.engines.patterns.on_logs.frequent import NEARLY_ALWAYS
 from mining.engines.patterns.on_logs.groups import Group, spelled
 from mining.engines.patterns.on_logs.lengths import length_sets
 from mining.engines.patterns.on_logs.matched_sets import MatchedSets
 from mining.engines.patterns.on_logs.result_terms import ResultTerms
 from mining.engines.patterns.on_logs.unordered import unordered_activities
-from mining.engines.patterns.sequences import Integers, Item, moment_of
+from mining.engines.patterns.sequences import Integers, Item, PatternSet, moment_of
 from mining.engines.time_units import DAY, HOUR, MINUTE, SECOND
 from mining.engines.words import counted, listed
 
@@ -128,6 +129,17 @@ class EventLogInput(MiningInput):
     def items_by_term(self) -> Mapping[str, Item]:
         return {item.term: item for item in self._items}
 
+    def orders_steps(self, patterns: PatternSet, known: Sequence[Item]) -> NDArray[np.bool_]:
+        """Mark those with two steps besides a stay's start and end, between which all care comes anyway."""
+        log, names = self.log, [item.text for item in known]
+        opens = np.bincount(log.activity.codes[log.offsets[:-1]], minlength=len(log.activity.names))
+        usual = np.flatnonzero(opens >= NEARLY_ALWAYS * events_by_name(log.activity)).tolist()
+        starts = {*self._settings.stay_starts, *(log.activity.names[code] for code in usual)}
+        is_start, is_end = (np.array([name in it for name in names]) for it in (starts, self._stay_ends))
+        is_step = np.array([*(not is_leftovers(name) for name in names), False])
+        first, last = patterns.items[:, 0], patterns.items[np.arange(len(patterns)), patterns.lengths - 1]
+        return np.asarray(is_step[patterns.items].sum(axis=1) - is_start[first] - is_end[last] >= 2)
+
     def sequence_rules(self) -> str:
         has_items = self.steps != "activities" or bool(self._limits)
         return query_rules.log_sequences(
@@ -167,6 +179,11 @@ class EventLogInput(MiningInput):
         if name == "milli_result":
             columns.append(self._results.thousandths(rows))
         return terms.facts_by_columns(name, *columns)
+
+    @cached_property
+    def _stay_ends(self) -> set[str]:
+        named = set(self._settings.stay_ends) & set(self.log.activity.names)
+        return named or set(propose_stay_ends(self.log).activities)
 
     @cached_property
     def _results(self) -> ResultTerms:
@@ -218,8 +235,7 @@ class EventLogInput(MiningInput):
     def _cut(self, members: NDArray[np.bool_], onsets: NDArray[np.int64]) -> NDArray[np.bool_]:
         """Cut the group's cases at their defining event, and the rest alike. Return the matched cases."""
         log = self.log
-        ends = set(self._settings.stay_ends) & set(log.activity.names) or propose_stay_ends(log).activities
-        cuts = cut_alike(log, self._is_date, members, onsets, ends, self.query.seed)
+        cuts = cut_alike(log, self._is_date, members, onsets, self._stay_ends, self.query.seed)
         kept = cuts.sets != UNMATCHED
         if not cuts.has_history.any():
             raise Refusal(

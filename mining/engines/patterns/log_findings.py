@@ -55,8 +55,10 @@ def log_findings(result: MiningResult) -> LogFindings:
     folded_under = np.full(len(order), -1)
     if query.task != "rare" and len(order):
         patterns = replace(result.patterns, members=None).take(order)
+        assert isinstance(result.mining_input, EventLogInput)
+        is_eligible = result.mining_input.orders_steps(patterns, result.sequences.items)
         leading, folded_under = choose_frequent(
-            result.family, patterns, result.sequences, query.floor, LEVEL, MAX_LEADING
+            result.family, patterns, is_eligible, result.sequences, query.floor, LEVEL, MAX_LEADING
         )
     folded_under[leading] = -1
     return LogFindings(result, order, columns | _marks(len(order), leading), leading, folded_under)

@@ -96,7 +96,7 @@ def _headline(found: LogFindings, outcome: str, names_patterns: bool) -> str:
     if not mining_input.query.compares:
         text = f"{counted(count, 'usual sequence')}. The strongest: {names[0]}." if count else ""
         if not count and isinstance(mining_input, EventLogInput) and mining_input.left_out.any():
-            text = "No usual sequence: no order of activities is clearly commoner than another."
+            text = "No usual sequence: within a stay, no order of steps is clearly commoner than another."
     elif not len(found.order) or np.isnan(found.columns["p_adjusted"]).any():
         text = ""
     else:

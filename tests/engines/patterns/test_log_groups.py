@@ -235,3 +235,14 @@ def test_frequent_findings_are_the_planted_orders_and_not_their_bystanders():
     assert findings(found)[:2] == ["a > b > c", "x > y"] and len(found.order) > 500
     assert set("".join(findings(found))) == set("abcxy >")
     assert dict(found.table()["pattern", "explained_by"].rows())["a > k > c"] == "a > b > c"
+
+
+def test_a_usual_sequence_orders_two_steps_within_the_stay():
+    def usual(*steps):
+        case = [Event(name, place * HOUR) for place, name in enumerate(("Admitted", *steps, "Discharged"))]
+        found = study({str(number): case for number in range(80)}, task="frequent")
+        assert "Admitted > Discharged" in found.table()["pattern"]
+        return found.table().filter(finding=1)["pattern"].to_list()
+
+    assert usual() == usual("Scan") == usual("Scan", "Drugs: other") == []
+    assert ["Scan > Surgery" in it for it in usual("Scan", "Surgery")] == [True]

@@ -20,7 +20,13 @@ _MAX_COMPARED_ITEMS = 1_000
 
 
 def choose_frequent(
-    family: PatternSet, patterns: PatternSet, sequences: Sequences, floor: int, level: float, most: int
+    family: PatternSet,
+    patterns: PatternSet,
+    is_eligible: NDArray[np.bool_],
+    sequences: Sequences,
+    floor: int,
+    level: float,
+    most: int,
 ) -> tuple[list[int], NDArray[np.int64]]:
     """Return the chosen rows, and for each pattern the chosen one that has most of its steps, or -1."""
     rows = np.flatnonzero(patterns.lengths > 1)
@@ -30,8 +36,8 @@ def choose_frequent(
     by_chance = -special.ndtri(level / max(len(family), 1)) * np.sqrt(expected * (1 - 1 / lengths))
     rows, excess = rows[excess > by_chance], excess[excess > by_chance]
     step_of = _steps(sequences)
-    is_direct = ~_skips_a_step(patterns.take(rows), step_of)
-    rows, excess = rows[is_direct], excess[is_direct]
+    kept = is_eligible[rows] & ~_skips_a_step(patterns.take(rows), step_of)
+    rows, excess = rows[kept], excess[kept]
     steps = step_of[patterns.items[rows]]
     # A step that comes early precedes most others, which is no news once one finding has placed it.
     is_strict = excess >= NEARLY_ALWAYS**2 * patterns.case[rows] * (1 - 1 / patterns.lengths[rows])
