@@ -1,5 +1,6 @@
 """Formats figures and names, the same in pages, reasons and messages."""
 
+import re
 from collections.abc import Iterable
 from datetime import date
 
@@ -58,6 +59,12 @@ def listed(names: Iterable[str], maximum: int = 20) -> str:
 def capitalised(text: str) -> str:
     """Begin with a capital, and keep the other letters as they are."""
     return text[:1].upper() + text[1:]
+
+
+def split_at_names(text: str, names: Iterable[str]) -> list[str]:
+    """Split a text so that every second part is one of the names. A longer name wins over one within it."""
+    found = sorted((name for name in names if name in text), key=len, reverse=True)
+    return re.split(rf"(?<!\w)({'|'.join(map(re.escape, found))})(?!\w)", text) if found else [text]
 
 
 def counted(count: int, noun: str) -> str:

@@ -17,6 +17,7 @@ from mining.cases.services.attributes import arranged
 from mining.cases.services.cases import ShownEvent
 from mining.cases.services.recorded import recorded_trace
 from mining.cases.trends import Trends, result_trends
+from mining.cases.views.chart import chart_context
 from mining.datasets.services.logs.activities import settings_of
 from mining.datasets.services.logs.positions import position_of
 from mining.datasets.services.logs.storage import events_of
@@ -36,8 +37,13 @@ class ToldReason(NamedTuple):
     similar: str
 
 
-def case_panel(member: Member, run: Run, score: CaseScore, *, is_brief: bool = False) -> dict[str, object]:
-    """Return the context of that template. A brief one, for review, leaves out what the reasons replace."""
+def case_panel(
+    member: Member, run: Run, score: CaseScore, *, is_brief: bool = False, miss: str = ""
+) -> dict[str, object]:
+    """Return the context of that template. A brief one, for review, leaves out what the reasons replace.
+
+    For a case that was sent as an indicator's `miss`, the charts show that in place of the study's reasons.
+    """
     results, log = AnomalyResults(run), run.study.dataset
     events = cases.shown_events(member, events_of(score.trace, run.version.vocabulary), run.version)
     reasons = list(score.reasons.all())
@@ -45,7 +51,7 @@ def case_panel(member: Member, run: Run, score: CaseScore, *, is_brief: bool = F
     unmatched = beside.differing if beside and not results.by_context else ()
     conditions = [condition for reason in reasons for condition in similar.shown(member, log, reason)]
     named = {it.activity for it in reasons} | {it.name for it in conditions if it.about == "result"}
-    return {
+    context: dict[str, object] = {
         "is_brief": is_brief,
         "run": run,
         "score": score,
@@ -67,6 +73,19 @@ def case_panel(member: Member, run: Run, score: CaseScore, *, is_brief: bool = F
         "timeline": explained_timeline(events, reasons, unmatched, results.usual_times()),
         "trends": _trends(member, run, score.trace, events, reasons, named),
     }
+    return context | _charts_of_miss(member, run, score.trace, miss) if miss else context
+
+
+def _charts_of_miss(member: Member, run: Run, trace: Trace, miss: str) -> dict[str, object]:
+    """Draw the recorded events, since a study's groups of activities may hide those of the miss."""
+    recorded = recorded_trace(run.version, trace)
+    version, trace = (run.version.whole, recorded) if recorded else (run.version, trace)
+    events, attributes = (
+        cases.shown_trace(member, version, trace),
+        cases.shown_attributes(member, run.study.dataset, trace),
+    )
+    charts = chart_context(version, trace, events, attributes, miss)
+    return {"timeline": charts["timeline"], "trends": charts["trends"], "marked": ()}
 
 
 def _told(reason: Reason, who: str) -> ToldReason:

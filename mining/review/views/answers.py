@@ -33,15 +33,23 @@ def note(request: HttpRequest, member: Member, case: int) -> HttpResponse:
 
 def answers_context(member: Member, case: Case) -> dict[str, object]:
     """Return the context of review/answers.html, review/drafts.html and anomaly/sent_for.html."""
-    reason = Assignment.objects.filter(case=case).values_list("reason", flat=True).first() or ""
     return {
         **VERDICT_CONTEXT,
         "case": case,
-        "sent_for": reason.splitlines(),
+        "sent_for": _sent_for(case),
         "note": notes.own_text(member, case),
         "drafts": notes.drafts().filter(case=case).exclude(author=member.user_id),
         "shown_at": int(timezone.now().timestamp() * 1000),
     }
+
+
+def miss_of(case: Case) -> str:
+    """Return how the case missed the indicator for which it was sent, or else nothing."""
+    return "".join(_sent_for(case)[:1])
+
+
+def _sent_for(case: Case) -> list[str]:
+    return (Assignment.objects.filter(case=case).values_list("reason", flat=True).first() or "").splitlines()
 
 
 def shown_case(request: HttpRequest, member: Member) -> Case | None:

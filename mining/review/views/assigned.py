@@ -50,7 +50,12 @@ def case(request: HttpRequest, member: Member, dataset: int, pseudonym: str) -> 
         "rules_met": Queue(score.run).rules_met(score.rank) if score else [],
         "verdicts": verdicts.standing_on(patient),
     }
-    shown = case_panel(member, score.run, score, is_brief=True) if score else _events(member, patient)
+    miss = answers.miss_of(patient)
+    shown = (
+        case_panel(member, score.run, score, is_brief=True, miss=miss)
+        if score
+        else _events(member, patient, miss)
+    )
     return render(request, "review/assigned.html", shown | context)
 
 
@@ -79,8 +84,8 @@ def _advance(request: HttpRequest, member: Member) -> HttpResponse:
     return redirect("home", member.hospital_id)
 
 
-def _events(member: Member, case: Case) -> dict[str, object]:
+def _events(member: Member, case: Case, miss: str) -> dict[str, object]:
     version = latest_version_or_404(case)
     trace = version.traces.get(case=case)
     events = cases.shown_trace(member, version, trace)
-    return chart_context(version, trace, events, cases.shown_attributes(member, case.dataset, trace))
+    return chart_context(version, trace, events, cases.shown_attributes(member, case.dataset, trace), miss)

@@ -57,7 +57,8 @@ def case(request: HttpRequest, member: Member, run: int, pseudonym: str) -> Http
         "assign_form": AssignForm(None, member),
         "assignment": Assignment.objects.filter(case=patient, until=None).first(),
     }
-    return render(request, "review/case.html", case_panel(member, found, score, is_brief=True) | context)
+    panel = case_panel(member, found, score, is_brief=True, miss=answers.miss_of(patient))
+    return render(request, "review/case.html", panel | context)
 
 
 @member_view(Permission.REVIEW)

@@ -1,6 +1,5 @@
 """Tags and filters that every template has, without a load."""
 
-import re
 from collections.abc import Collection
 from datetime import date, datetime
 from typing import Any
@@ -84,10 +83,7 @@ def iso_moment(text: str) -> str:
 @register.filter
 def with_names(text: str, names: Collection[str]) -> str:
     """Set off the activities in a sentence, apart from names so short that they match ordinary words."""
-    named = sorted((name for name in names if len(name) > 2 and name in text), key=len, reverse=True)
-    if not named:
-        return text
-    parts = re.split(rf"(?<!\w)({'|'.join(map(re.escape, named))})(?!\w)", text)
+    parts = words.split_at_names(text, (name for name in names if len(name) > 2))
     pairs = zip(parts[:-1:2], parts[1::2], strict=True)
     return format_html("{}{}", format_html_join("", '{}<b class="name">{}</b>', pairs), parts[-1])
 

@@ -2,11 +2,13 @@
 
 from dataclasses import replace
 
+import pytest
 from lxml import html
 
 from mining.datasets.services.logs.storage import store_log
 from mining.engines.logs.event_log import Event, EventLog, TextColumn
 from mining.engines.time_units import DAY, HOUR, MINUTE
+from mining.review.services import assigning
 from mining.review.services.queue import Queue
 from tests.site.reviewing import FLAGGED, Reviewer, case_at, flagging_run
 from tests.site.ward import client_of
@@ -50,6 +52,28 @@ def test_the_screen_leads_with_the_reason_and_marks_results_only_by_a_range(ward
     store_log(log, unit(), {"activities": {"ranges": {"Lactate": {"high": 2}}}})
     page = screen()
     assert [point.text_content() for point in page.find_class("high")] == ["5.1, after 20 min"]
+
+
+def marked_on_timeline(page):
+    """The activities of the orange points, and of the study's numbered marks."""
+    traces = [it for it in page.context["timeline"].traces if it["type"] == "scatter"]
+    return [text.split("\n")[0] for it in traces[1:] for text in it["text"]]
+
+
+@pytest.mark.parametrize("has_study", [True, False])
+def test_the_timeline_of_a_miss_marks_its_activities_and_not_the_studys_reasons(ward, has_study):
+    log, physician = ward.add_log(unit()), ward.add_member("physician", "admin")
+    case = log.cases.get(identifier="P000")
+    urls = [ward.url("review:assigned_case", log.pk, case.pseudonym)]
+    if has_study:
+        urls.append(ward.url("review:case", ward.study("anomaly", log).pk, case.pseudonym))
+        assert "1  Not recorded" in marked_on_timeline(client_of(physician).get(urls[1]))
+    miss = "Discharge 1 d after Triage; the limit is 4 h.\nA miss of the indicator “Lactate and home”."
+    assigning.assign(actor=physician, cases=[case], reviewer=physician, reasons=[miss])
+    for url in urls:
+        page = client_of(physician).get(url)
+        assert marked_on_timeline(page) == ["Triage", "Triage", "Discharge"]
+        assert ("The anomaly study also notes" in page.text) == has_study
 
 
 def test_a_case_that_is_not_flagged_takes_a_verdict_from_its_page(ward):
