@@ -21,11 +21,18 @@
     const across = () => (viewport.offsetWidth - 18) / width;
     const whole = () => Math.min(1, across(), (innerHeight - 40) / height);
 
+    // A map that is too wide takes the room of the cards beside it, and they go below.
+    canvas.closest("[data-may-widen]")?.classList.toggle("widened", across() < SMALLEST_LEGIBLE);
+
     // The page scrolls down a tall picture. Only zooming in needs the viewport's own scrolling.
     zoomTo(Math.max(SMALLEST_LEGIBLE, Math.min(0.92, across())), 0, 0);
     viewport.style.maxHeight = `${Math.max(420, height * scale + 20)}px`;
     const start = svg.querySelector('[data-part="point-0"]').getBoundingClientRect();
     viewport.scrollLeft += start.x + start.width / 2 - viewport.getBoundingClientRect().x - viewport.clientWidth / 2;
+
+    // A scroll bar may be hidden, or far below, so words say when the picture is cut at the sides.
+    const sizes = new ResizeObserver(() => (canvas.querySelector(".more").hidden = viewport.scrollWidth <= viewport.clientWidth + 1));
+    [viewport, svg].forEach((each) => sizes.observe(each));
 
     for (const button of canvas.querySelectorAll("[data-zoom]")) {
       button.onclick = () => zoomTo(button.dataset.zoom === "fit" ? whole() : scale * button.dataset.zoom);

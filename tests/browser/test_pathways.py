@@ -17,6 +17,17 @@ def test_a_physician_reads_a_pathway_and_makes_it_the_hospitals(page, demo_site)
     press(page, "Zoom in")
     assert drawing.locator("svg").bounding_box()["width"] > 1.2 * width
     press(page, "Zoom out")
+    more, size = page.get_by_text("More to the side"), page.viewport_size
+    expect(more).to_be_hidden()
+    page.set_viewport_size({"width": 320, "height": 900})
+    expect(more).to_be_visible()
+    press(page, "Fit")
+    expect(more).to_be_hidden()
+    page.set_viewport_size({"width": 920, "height": 900})  # It fits only without the cards beside it.
+    page.reload()
+    expect(page.locator(".widened")).to_be_visible()
+    expect(more).to_be_hidden()
+    page.set_viewport_size(size)
 
     page.get_by_label("Detail").press("Home")
     expect(drawing).not_to_contain_text("Intensive care")

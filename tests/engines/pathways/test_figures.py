@@ -7,6 +7,7 @@ from random import Random
 
 import numpy as np
 import pytest
+from lxml import etree
 
 from benchmarks.random_pathways import corrupted, random_pathway
 from benchmarks.suites.comparisons import finds_a_difference, noisy_log, with_repeats
@@ -19,7 +20,7 @@ from mining.engines.pathways.conformance.step_times import FIRST, step_times
 from mining.engines.pathways.conformance.usage import Usage
 from mining.engines.pathways.drawing.diagram import diagram_of
 from mining.engines.pathways.drawing.heat import heat_marks
-from mining.engines.pathways.drawing.svg import arrow_words
+from mining.engines.pathways.drawing.svg import Marks, arrow_words, layout, to_svg
 from mining.engines.pathways.model import END, START, TimeLimit
 from mining.engines.pathways.simulation import simulate
 from mining.engines.time_units import DAY, HOUR, MINUTE
@@ -154,6 +155,23 @@ def test_the_picture_says_who_joins_who_leaves_and_whose_record_ends():
     arrows = {(it.tail, it.head): marks.arrows[index] for index, it in enumerate(diagram.arrows)}
     assert (marks.steps[3].caption, marks.steps[3].note) == ("2 (33.3%)", "1 joins, 1 leaves")
     assert (arrows[2, END].caption, arrows[2, END].note, arrows[START, 2].caption) == ("4", "2 end here", "4")
+
+
+@pytest.mark.parametrize(
+    ("name", "lines"),
+    [
+        ("Prescription: Furosemide", ["Prescription:", "Furosemide"]),
+        (
+            "Percutaneous coronary intervention with placement of stents",
+            ["Percutaneous coronary", "intervention with", "placement of stents"],
+        ),
+    ],
+)
+def test_a_name_is_wrapped_narrowly_unless_that_would_cut_it(name, lines):
+    pathway = pathway_of("start > a; a > end")
+    pathway = replace(pathway, nodes=(*pathway.nodes[:2], replace(pathway.nodes[2], activity=name)))
+    picture = etree.fromstring(to_svg(pathway, layout(pathway), Marks()))
+    assert picture.xpath("//*[@data-part='step-2']/*[local-name()='text']/text()") == lines
 
 
 def test_a_step_that_shares_its_activity_counts_nobody_whom_its_title_would_belie():

@@ -46,7 +46,7 @@ def layout(pathway: Pathway, *, compact: bool = True) -> Diagram:
     def size_of(shape: Shape) -> Size:
         if shape.kind != "step":
             return {"junction": (16, 16), "fork": (110, 6), "join": (110, 6)}.get(shape.kind, (56, 28))
-        lines, notes = _lines(pathway.name(shape.node), 24), _notes(pathway, shape)
+        lines, notes = _name_lines(pathway.name(shape.node)), _notes(pathway, shape)
         width = max(132, _width(lines, FONT) + 20, _width(notes, SMALL) + 16)
         return width, LEADING * (len(lines) + len(notes) + 2) + 10
 
@@ -142,7 +142,7 @@ def _draw_shape(canvas: etree._Element, pathway: Pathway, shape: Shape, mark: Di
         group.set("opacity", _opacity(mark))
         child(group, "title", pathway.name(shape.node))
         _box(group, shape, rx=6, fill=mark.colour or HEAT[round(mark.heat * (len(HEAT) - 1))], stroke=MUTED)
-        rows = [(line, FONT, INK) for line in _lines(pathway.name(shape.node), 24)]
+        rows = [(line, FONT, INK) for line in _name_lines(pathway.name(shape.node), shape.size[0])]
         rows += [(line, SMALL, INK) for line in (mark.caption, mark.note) if line]
         rows += [(line, SMALL, GUARD) for line in _notes(pathway, shape)]
         _rows(group, shape.centre, rows)
@@ -235,6 +235,16 @@ def _notes(pathway: Pathway, shape: Shape) -> list[str]:
     notes += [limit.terms for limit in pathway.limits if limit.activity == pathway.nodes[node].activity]
     notes += ["optional"] if shape.optional else []
     return [line for note in notes for line in _lines(note, 28)]
+
+
+def _name_lines(name: str, room: float = 0) -> list[str]:
+    """Wrap a step's name narrowly, so that more steps fit side by side, unless that would cut it.
+
+    A box with `room` for longer lines gets them: a stored layout may be too low for more lines.
+    """
+    narrow, wide = _lines(name, 18), _lines(name, 24)
+    is_cut = " ".join(narrow).split() != name.split()
+    return wide if is_cut or _width(wide, FONT) + 16 <= room else narrow
 
 
 def _lines(text: str, width: int) -> list[str]:
